@@ -1,0 +1,1 @@
+"""Detects text at any angle in photos, scans and screenshots."""

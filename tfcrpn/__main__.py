@@ -1,0 +1,3 @@
+from tfcrpn.cli import main
+
+raise SystemExit(main())
