@@ -1,0 +1,94 @@
+"""From outlines as people draw them to the quads of a `Sample`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from tfcrpn.data.samples import Sample
+from tfcrpn.geometry.quads import box_corners, clockwise, enclosing_boxes, signed_areas
+
+UNREADABLE = "###"  # the transcription that marks text to ignore
+MIN_AREA = 1.0  # square pixels
+MIN_FILL = 0.5  # of its rectangle, for a polygon to be trained as that rectangle
+MAX_COORDINATE = 1e7
+
+
+class Outline:
+    """One label, from x, y pairs or a flat list of them. Raises `ValueError` for anything else."""
+
+    def __init__(self, points: ArrayLike, ignored: bool = False, directed: bool = False) -> None:
+        coordinates = np.asarray(points, np.float64)
+        if not coordinates.size or coordinates.size % 2:
+            raise ValueError(f"expected x, y pairs, got {coordinates.size} numbers")
+        if not (np.abs(coordinates) < MAX_COORDINATE).all():
+            raise ValueError(f"expected pixel coordinates, got {coordinates.ravel().tolist()}")
+        self.points = coordinates.reshape(-1, 2)
+        self.ignored, self.directed = ignored, directed
+
+
+def upright(left: float, top: float, right: float, bottom: float) -> list[float]:
+    return [left, top, right, top, right, bottom, left, bottom]
+
+
+def tidy_quads(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Uncrosses (N, 4, 2) quads and winds them clockwise. Also says which were so already."""
+    # Of the three ways to join four points, one that does not cross itself has the largest area.
+    tidy = quads.astype(np.float64)
+    turns = np.stack([signed_areas(np.roll(tidy, -first, 1)[:, :3]) for first in range(4)])
+    crossed = np.flatnonzero(((turns > 0).sum(0) == 2) & ((turns < 0).sum(0) == 2))
+    orders = tidy[crossed][:, [[0, 1, 3, 2], [0, 2, 1, 3]]]
+    tidy[crossed] = orders[np.arange(len(crossed)), np.abs(signed_areas(orders)).argmax(1)]
+    tidy = clockwise(tidy)
+    return tidy.astype(np.float32), (tidy == quads).all((1, 2))
+
+
+def is_degenerate(quads: np.ndarray) -> np.ndarray:
+    return signed_areas(quads.astype(np.float64)) < MIN_AREA
+
+
+def to_quad(points: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Four corners for any outline, and whether they enclose mostly background."""
+    # Some tools close a ring by repeating its first point, and a double click repeats any.
+    corners = points[(points != np.roll(points, -1, axis=0)).any(axis=1)]
+    if len(corners) == 4:
+        return corners, False
+    if len(corners) < 3:
+        return points[np.arange(4) % len(points)], False
+    box = enclosing_boxes(corners[None])
+    area = shapely.make_valid(shapely.Polygon(corners)).area
+    return box_corners(box)[0], area < MIN_FILL * box[0, 2] * box[0, 3]
+
+
+def to_quads(outlines: Sequence[Outline]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Clockwise quads, which of them are as written, and which are mostly background."""
+    fitted = [to_quad(outline.points) for outline in outlines]
+    quads, untouched = tidy_quads(np.reshape([quad for quad, _ in fitted], (-1, 4, 2)))
+    had_four = np.array([len(outline.points) == 4 for outline in outlines], bool)
+    return quads, untouched & had_four, np.array([loose for _, loose in fitted], bool)
+
+
+def make_sample(
+    image: Path,
+    outlines: Iterable[Outline],
+    *,
+    apply_exif: bool,
+    size: tuple[int, int] | None = None,
+) -> Sample:
+    outlines = list(outlines)
+    quads, as_written, loose = to_quads(outlines)
+    marked = np.array([outline.ignored for outline in outlines], bool)
+    directed = np.array([outline.directed for outline in outlines], bool)
+    degenerate = is_degenerate(quads)
+    return Sample(
+        image,
+        quads,
+        ignored=marked | degenerate | loose,
+        directed=directed & as_written,
+        apply_exif=apply_exif,
+        size=size,
+        degenerate=int((degenerate & ~marked).sum()),
+        curved=int((loose & ~marked & ~degenerate).sum()),
+    )

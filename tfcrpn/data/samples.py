@@ -1,0 +1,73 @@
+"""A labelled picture, and the fixed split of a data set into training and validation."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from tfcrpn.data.files import read_bytes
+from tfcrpn.errors import InputError
+from tfcrpn.images import read_image
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sample:
+    image: Path  # may run through a zip, and need not exist until it is read
+    quads: np.ndarray  # float32 (N, 4, 2), clockwise
+    ignored: np.ndarray  # bool (N,): neither text nor background
+    directed: np.ndarray  # bool (N,): corner 0 is known to be the text's top-left
+    apply_exif: bool = False  # the labels refer to the picture as a viewer turns it
+    size: tuple[int, int] | None = None  # width and height, where the labels state them
+    degenerate: int = 0  # how many labels are ignored for having no area
+    curved: int = 0  # how many are ignored because their rectangle is mostly background
+
+    @property
+    def name(self) -> str:
+        return self.image.name
+
+    def read(self) -> np.ndarray:
+        """The picture as uint8 (height, width, 3) RGB, in the frame that the labels refer to."""
+        encoded = read_bytes(self.image)
+        try:
+            pixels = read_image(encoded, apply_exif=self.apply_exif)
+        except InputError as error:
+            raise InputError(f"{self.image}: {str(error).removeprefix('image: ')}") from None
+        height, width = pixels.shape[:2]
+        if self.size not in (None, (width, height)):
+            raise InputError(
+                f"{self.image}: its size is {width, height}, but it was labelled at {self.size}"
+            )
+        return pixels
+
+
+class LazySamples(Sequence[Sample]):
+    """The samples `make(index)` for each of `indices`, made when they are asked for."""
+
+    def __init__(self, make: Callable[[int], Sample], indices: np.ndarray) -> None:
+        self._make, self._indices = make, indices
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return LazySamples(self._make, self._indices[index])
+        return self._make(int(self._indices[index]))
+
+
+def is_validation(name: str) -> bool:
+    """True for a fixed tenth of file names. Changing this would leak validation into training."""
+    digest = hashlib.sha256(PurePath(name).stem.encode(errors="surrogateescape")).digest()
+    return int.from_bytes(digest[:8]) % 10 == 0
+
+
+def split(samples: Sequence[Sample]) -> tuple[Sequence[Sample], Sequence[Sample]]:
+    """Views of the training samples and of the validation samples."""
+    held_out = np.fromiter((is_validation(sample.name) for sample in samples), bool)
+    return (
+        LazySamples(samples.__getitem__, np.flatnonzero(~held_out)),
+        LazySamples(samples.__getitem__, np.flatnonzero(held_out)),
+    )
