@@ -1,0 +1,63 @@
+"""Text-free pictures to write on."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from PIL import Image
+
+from tfcrpn.data.samples import Sample
+from tfcrpn.data.synthetic.canvas import SIDE, Canvas
+from tfcrpn.data.synthetic.chance import any_colour, pick
+from tfcrpn.geometry.quads import box_corners, enclosing_boxes
+
+_COARSE = SIDE // 8  # inpainting costs by the pixel
+
+
+def background(rng: Generator, photos: Sequence[Sample]) -> Canvas:
+    use_photo = photos and rng.random() < 0.88
+    return Canvas(Image.fromarray(photo_crop(rng, pick(rng, photos)) if use_photo else clouds(rng)))
+
+
+def clouds(rng: Generator) -> np.ndarray:
+    """Two colours blended by noise of several scales."""
+    field: np.ndarray = np.zeros((1, 1), np.float32)
+    roughness = rng.uniform(0.2, 0.8)
+    for octave, cells in enumerate((3, 8, 20, 60, 160)):
+        field = cv2.resize(field, (cells, cells), interpolation=cv2.INTER_CUBIC)
+        field += rng.standard_normal((cells, cells), np.float32) * roughness**octave
+    blend = (0.5 + field[..., None] * rng.uniform(0.02, 0.6)).clip(0, 1)
+    colours = blend * any_colour(rng) + (1 - blend) * any_colour(rng)
+    return cv2.resize(colours.astype(np.uint8), (SIDE, SIDE))
+
+
+def photo_crop(rng: Generator, photo: Sample) -> np.ndarray:
+    """A square of the photo that holds little text, with that text painted out."""
+    pixels = photo.read()
+    height, width = pixels.shape[:2]
+    boxes = enclosing_boxes(photo.quads)
+    # Labels often clip letters, and leave out their shadows.
+    boxes[:, 2:4] += 0.4 * boxes[:, 2:4].min(axis=1, keepdims=True) + 8
+    text = np.zeros((height, width), np.uint8)
+    for quad in box_corners(boxes):
+        cv2.fillConvexPoly(text, quad.round().astype(np.int32), (255,))
+
+    def any_square() -> tuple[slice, slice]:
+        side = int(np.ceil(min(height, width) * rng.uniform(0.5, 1)))
+        top, left = rng.integers((height - side + 1, width - side + 1))
+        return np.s_[top : top + side, left : left + side]
+
+    square = min((any_square() for _ in range(4)), key=lambda square: cv2.mean(text[square])[0])
+    return _paint_out(*(cv2.resize(layer[square], (SIDE, SIDE)) for layer in (pixels, text)))
+
+
+def _paint_out(pixels: np.ndarray, text: np.ndarray) -> np.ndarray:
+    if not text.any():
+        return pixels
+    small, holes = (
+        cv2.resize(layer, (_COARSE, _COARSE), interpolation=cv2.INTER_AREA)
+        for layer in (pixels, text)
+    )
+    paint = cv2.blur(cv2.inpaint(small, holes, 2, cv2.INPAINT_TELEA), (3, 3))
+    return cv2.copyTo(cv2.resize(paint, (SIDE, SIDE)), text, pixels)

@@ -1,0 +1,55 @@
+"""Random choices that NumPy's generator lacks."""
+
+import colorsys
+import math
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.random import Generator
+
+T = TypeVar("T")
+Colour = tuple[int, int, int]
+
+
+def pick(rng: Generator, options: Sequence[T]) -> T:
+    return options[int(rng.integers(len(options)))]
+
+
+def pick_weighted(rng: Generator, weights: Mapping[T, float]) -> T:
+    bounds = np.cumsum(list(weights.values()))
+    return list(weights)[bounds.searchsorted(rng.random() * bounds[-1])]
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return low * (high / low) ** rng.random()
+
+
+def any_angle(rng: Generator, spread: float) -> float:
+    """Radians: mostly within `spread` of upright, else near a quarter turn, else anything."""
+    quarters = pick_weighted(rng, {0: 76, 1: 4, 2: 2, 3: 4, rng.uniform(0, 4): 14})
+    return quarters * math.pi / 2 + rng.normal(0, spread)
+
+
+def any_colour(rng: Generator) -> Colour:
+    saturation = rng.uniform(0, pick(rng, (0.15, 1)))
+    red, green, blue = colorsys.hsv_to_rgb(rng.random(), saturation, 255 * rng.random() ** 0.6)
+    return int(red), int(green), int(blue)
+
+
+def grey(level: float) -> Colour:
+    return int(level), int(level), int(level)
+
+
+def brightness(colour: Colour) -> float:
+    red, green, blue = colour
+    return 0.3 * red + 0.59 * green + 0.11 * blue
+
+
+def contrasting(rng: Generator, ground: Colour, least: float = 70) -> Colour:
+    """A colour whose brightness differs from the ground's by `least` (up to 120) or more."""
+    while True:
+        black_or_white = grey(rng.uniform(-30, 50) % 256)
+        colour = black_or_white if rng.random() < 0.7 else any_colour(rng)
+        if abs(brightness(colour) - brightness(ground)) >= least:
+            return colour

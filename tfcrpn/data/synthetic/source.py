@@ -1,0 +1,96 @@
+"""Composing one labelled picture."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+from numpy.random import Generator
+
+from tfcrpn.data.samples import Sample, is_validation
+from tfcrpn.data.synthetic.backgrounds import background
+from tfcrpn.data.synthetic.camera import photograph
+from tfcrpn.data.synthetic.canvas import SIDE, Canvas, pose
+from tfcrpn.data.synthetic.chance import any_angle, log_uniform, pick, pick_weighted
+from tfcrpn.data.synthetic.fonts import check_fonts
+from tfcrpn.data.synthetic.pages import document, receipt, screenshot
+from tfcrpn.data.synthetic.scenes import add_patterns, add_signs
+from tfcrpn.data.synthetic.typesetting import Unit
+from tfcrpn.geometry.quads import signed_areas
+
+KINDS = {"scene": 58, "document": 15, "screenshot": 14, "receipt": 5, "text-free": 8}
+_PAGES = {"document": document, "screenshot": screenshot, "receipt": receipt}
+
+LEAST_VISIBLE = 0.6  # share of a label inside the frame
+LEAST_HEIGHT = 6.5  # pixels, in a sharp picture
+LEAST_CONTRAST = 28  # grey levels
+
+
+class Rendering(NamedTuple):
+    pixels: np.ndarray  # uint8 (SIDE, SIDE, 3) RGB
+    quads: np.ndarray  # float32 (N, 4, 2), clockwise from the text's top-left
+    ignored: np.ndarray  # bool (N,)
+    texts: list[str]
+
+
+class SyntheticText:
+    """An endless source of labelled pictures. It can be pickled for worker processes.
+
+    >>> pixels, quads, ignored = SyntheticText().render(np.random.default_rng(0))
+
+    `backgrounds` are labelled photos to write on. Those kept for validation are left out.
+    """
+
+    def __init__(self, backgrounds: Iterable[Sample] = (), unit: Unit = "words") -> None:
+        check_fonts()
+        self.backgrounds = [photo for photo in backgrounds if not is_validation(photo.name)]
+        self.unit = unit
+
+    def render(self, rng: Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.compose(rng, pick_weighted(rng, KINDS))[:3]
+
+    def compose(self, rng: Generator, kind: str) -> Rendering:
+        """A picture of one of the `KINDS`, with its transcriptions."""
+        if kind not in _PAGES:
+            scene = background(rng, self.backgrounds)
+            add_patterns(rng, scene, pick(rng, (0, 0, 1, 2) if kind == "scene" else (1, 3, 6)))
+            if kind == "scene":
+                add_signs(rng, scene, self.unit)
+            return _finish(rng, scene, photographed=rng.random() < 0.85)
+
+        page = _PAGES[kind](rng, self.unit)
+        if rng.random() < {"screenshot": 0.75, "document": 0.4, "receipt": 0}[kind]:
+            return _finish(rng, page, photographed=rng.random() < 0.2)
+        scene = background(rng, self.backgrounds)
+        outline = pose(rng, page.image.size, any_angle(rng, 0.06), rng.uniform(0, 0.5))
+        scene.lay(page, outline * rng.uniform(1, 1.35) + rng.normal(SIDE / 2, 20, 2))
+        return _finish(rng, scene, photographed=True)
+
+
+def _finish(rng: Generator, canvas: Canvas, *, photographed: bool) -> Rendering:
+    pixels = np.array(canvas.image.convert("RGB"))
+    quads = np.array(canvas.quads, np.float32).reshape(-1, 4, 2)
+    areas = signed_areas(quads)
+    heights = areas / np.linalg.norm(quads[:, 1] - quads[:, 0], axis=1)
+    blur = 0.0
+    if photographed:
+        # Never so much that most of the text is lost.
+        blur = log_uniform(
+            rng, 0.3, np.clip(np.median(heights) / 13, 0.4, 2.5) if len(quads) else 2
+        )
+        pixels = photograph(rng, pixels, blur)
+    frame = shapely.box(0, 0, *canvas.image.size)
+    visible = shapely.area(shapely.intersection(shapely.polygons(quads), frame)) / areas
+    too_small = heights < max(LEAST_HEIGHT, 4 + 6 * blur)
+    ignored = (visible < LEAST_VISIBLE) | too_small | (_contrasts(pixels, quads) < LEAST_CONTRAST)
+    kept = np.flatnonzero(visible > 0)
+    return Rendering(pixels, quads[kept], ignored[kept], [canvas.texts[index] for index in kept])
+
+
+def _contrasts(pixels: np.ndarray, quads: np.ndarray) -> np.ndarray:
+    """The range of brightness on a grid in each quad. Blur can erase thin strokes of any height."""
+    v, u = np.mgrid[0.1:0.9:9j, 0.05:0.95:23j].reshape(2, -1)
+    points = np.stack([(1 - u) * (1 - v), u * (1 - v), u * v, (1 - u) * v], axis=1) @ quads
+    x, y = np.moveaxis(points.astype(int).clip(0, SIDE - 1), -1, 0)
+    return np.ptp(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[y, x], axis=1)
