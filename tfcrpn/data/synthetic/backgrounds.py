@@ -26,7 +26,7 @@ def clouds(rng: Generator) -> np.ndarray:
     roughness = rng.uniform(0.2, 0.8)
     for octave, cells in enumerate((3, 8, 20, 60, 160)):
         field = cv2.resize(field, (cells, cells), interpolation=cv2.INTER_CUBIC)
-        field += rng.standard_normal((cells, cells), np.float32) * roughness**octave
+        field = field + rng.standard_normal((cells, cells), np.float32) * roughness**octave
     blend = (0.5 + field[..., None] * rng.uniform(0.02, 0.6)).clip(0, 1)
     colours = blend * any_colour(rng) + (1 - blend) * any_colour(rng)
     return cv2.resize(colours.astype(np.uint8), (SIDE, SIDE))
