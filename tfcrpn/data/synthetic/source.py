@@ -57,18 +57,19 @@ class SyntheticText:
             add_patterns(rng, scene, pick(rng, (0, 0, 1, 2) if kind == "scene" else (1, 3, 6)))
             if kind == "scene":
                 add_signs(rng, scene, self.unit)
-            return _finish(rng, scene, photographed=rng.random() < 0.85)
+            return finish(rng, scene, photographed=rng.random() < 0.85)
 
         page = _PAGES[kind](rng, self.unit)
         if rng.random() < {"screenshot": 0.75, "document": 0.4, "receipt": 0}[kind]:
-            return _finish(rng, page, photographed=rng.random() < 0.2)
+            return finish(rng, page, photographed=rng.random() < 0.2)
         scene = background(rng, self.backgrounds)
         outline = pose(rng, page.image.size, any_angle(rng, 0.06), rng.uniform(0, 0.5))
         scene.lay(page, outline * rng.uniform(1, 1.35) + rng.normal(SIDE / 2, 20, 2))
-        return _finish(rng, scene, photographed=True)
+        return finish(rng, scene, photographed=True)
 
 
-def _finish(rng: Generator, canvas: Canvas, *, photographed: bool) -> Rendering:
+def finish(rng: Generator, canvas: Canvas, *, photographed: bool) -> Rendering:
+    """Takes the picture, and judges which of its labels can be read."""
     pixels = np.array(canvas.image.convert("RGB"))
     quads = np.array(canvas.quads, np.float32).reshape(-1, 4, 2)
     areas = signed_areas(quads)
