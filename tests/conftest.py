@@ -13,4 +13,4 @@ def shared():
     """The folder of public data sets and reference submissions, which is not in the repository."""
     if not (folder := os.environ.get("TFCRPN_REFERENCE_DIR")):
         pytest.skip("TFCRPN_REFERENCE_DIR is not set")
-    return Path(folder)
+    return Path(folder).resolve()

@@ -26,6 +26,11 @@ def draw_quads(image: np.ndarray, quads: np.ndarray, colour: Colour = GREEN) -> 
     return canvas
 
 
+def draw_labels(image: np.ndarray, quads: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+    """Labels that count in green, and ignored ones in grey."""
+    return draw_quads(draw_quads(image, quads[ignored], GREY), quads[~ignored], GREEN)
+
+
 def crop_quad(image: np.ndarray, quad: np.ndarray, margin: float = 0.0) -> np.ndarray:
     """The inside of a (4, 2) `quad` as a rectangle, with corner 0 at its top-left.
 

@@ -1,15 +1,16 @@
 """Files in folders and zips alike. A path may run through a zip: `set.zip/train/1.jpg`."""
 
 import functools
+import logging
 import os
+import posixpath
 import re
 import zipfile
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from tfcrpn.errors import InputError
 
@@ -21,15 +22,15 @@ class _Archive:
         with blame(path):
             self.zip = zipfile.ZipFile(path)
         self.members = {
-            path / name.replace("\\", "/").lstrip("/"): name
+            posixpath.normpath(name.replace("\\", "/").lstrip("/")): name
             for name in self.zip.namelist()
-            if not name.endswith("/")
+            if not name.endswith(("/", "\\"))
         }
-        self.folders: dict[Path, set[Path]] = defaultdict(set)
+        self.folders: dict[str, set[str]] = {".": set()}
         for member in self.members:
-            while member != path and member not in self.folders[member.parent]:
-                self.folders[member.parent].add(member)
-                member = member.parent
+            while member:
+                member, _, name = member.rpartition("/")
+                self.folders.setdefault(member or ".", set()).add(name)
 
 
 @functools.lru_cache(maxsize=16)
@@ -38,30 +39,30 @@ def _open_archive(path: Path, _modified: int, _process: int) -> _Archive:
     return _Archive(path)
 
 
-def _archive_of(path: Path) -> _Archive | None:
-    for outer in (path, *path.parents):
+def _locate(path: Path) -> tuple[_Archive | None, str]:
+    """The zip that `path` runs through, if any, and the rest of the path."""
+    for outer in (path, *path.parents) if ".zip" in str(path).lower() else ():
         if outer.suffix.lower() == ".zip" and outer.is_file():
-            return _open_archive(outer, outer.stat().st_mtime_ns, os.getpid())
-    return None
+            archive = _open_archive(outer, outer.stat().st_mtime_ns, os.getpid())
+            return archive, path.relative_to(outer).as_posix()
+    return None, ""
 
 
 def is_folder(path: Path) -> bool:
-    archive = _archive_of(path)
-    return path in archive.folders if archive else path.is_dir()
+    archive, inner = _locate(path)
+    return inner in archive.folders if archive else path.is_dir()
 
 
 def is_file(path: Path) -> bool:
-    archive = _archive_of(path)
-    return path in archive.members if archive else path.is_file()
+    archive, inner = _locate(path)
+    return inner in archive.members if archive else path.is_file()
 
 
 def children(folder: Path) -> list[Path]:
     """What `folder` holds, in name order, less hidden files. Empty if it is not a folder."""
-    if archive := _archive_of(folder):
-        found = list(archive.folders.get(folder, ()))
-    else:
-        found = list(folder.glob("*"))
-    return sorted(path for path in found if not path.name.startswith((".", "__MACOSX")))
+    archive, inner = _locate(folder)
+    names = archive.folders.get(inner, ()) if archive else (p.name for p in folder.glob("*"))
+    return [folder / name for name in sorted(names) if not name.startswith((".", "__MACOSX"))]
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -87,13 +88,25 @@ def blame(where: object) -> Iterator[None]:
         raise InputError(f"{where}: {getattr(error, 'strerror', None) or error}") from None
 
 
+def warn_of(what: str, files: Sequence[object]) -> None:
+    """One line, however many files there are, and none if there are none."""
+    if files:
+        more = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
+        logging.getLogger(__name__).warning("%s: %s%s", what, files[0], more)
+
+
+def open_file(path: Path) -> IO[bytes]:
+    archive, inner = _locate(path)
+    if not archive:
+        return path.open("rb")
+    if inner not in archive.members:
+        raise FileNotFoundError("No such file in the zip")
+    return archive.zip.open(archive.members[inner])
+
+
 def read_bytes(path: Path) -> bytes:
-    with blame(path):
-        if not (archive := _archive_of(path)):
-            return path.read_bytes()
-        if path not in archive.members:
-            raise FileNotFoundError("No such file in the zip")
-        return archive.zip.read(archive.members[path])
+    with blame(path), open_file(path) as file:
+        return file.read()
 
 
 def read_text(path: Path) -> str:
@@ -110,3 +123,10 @@ def read_rows(path: Path, parse: Callable[[str], T]) -> Iterator[T]:
             with blame(f"{path}, line {number}"):
                 parsed = parse(row)
             yield parsed
+
+
+def new_folder(path: Path) -> None:
+    """Makes a folder for output, which must not hold anything that could be overwritten."""
+    path.mkdir(parents=True, exist_ok=True)
+    if any(path.iterdir()):
+        raise InputError(f"{path}: is not empty; give a new folder")

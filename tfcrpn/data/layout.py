@@ -3,14 +3,18 @@
 import functools
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from tfcrpn.data.files import children, is_folder
 from tfcrpn.errors import InputError
 from tfcrpn.images import SUFFIXES
 
+# What folders of each kind have in their names.
 PICTURES = re.compile(r"images?|imgs?|pictures?|photos?|train2014", re.IGNORECASE)
-LABELS = re.compile(r"(?<![a-z])gts?(?![a-z])|labels?|annotations?|ground.?truth", re.IGNORECASE)
+LABELS = re.compile(
+    r"(?<![a-z])(gt|ann|txt)s?(?![a-z])|labels?|annotations?|ground.?truths?", re.IGNORECASE
+)
 _SPLITS = re.compile(r"(?<![a-z])(train|test|val)(?:ing|id|idation)?(?![a-z])")
 
 
@@ -19,8 +23,23 @@ def splits_in(name: str) -> frozenset[str]:
     return frozenset(_SPLITS.findall(name.lower()))
 
 
+def unwrap(folder: Path) -> Path:
+    """Steps into a folder that is all there is, as zips often wrap their contents in one."""
+    inside = children(folder)
+    return unwrap(inside[0]) if len(inside) == 1 and is_folder(inside[0]) else folder
+
+
 def partner(folder: Path, own: re.Pattern[str], wanted: re.Pattern[str]) -> Path | None:
-    """The folder or zip beside `folder` with the other half of its set: train_gt, train_images."""
+    """The other half of a set: train_gt for train_images, or labels/train for images/train."""
+    for outer in (folder, folder.parent):
+        if own.search(outer.stem) and (other := _sibling(outer, own, wanted)):
+            for match in (other / folder.relative_to(outer), other):
+                if is_folder(match):
+                    return unwrap(match)
+    return None
+
+
+def _sibling(folder: Path, own: re.Pattern[str], wanted: re.Pattern[str]) -> Path | None:
     found = [
         other
         for other in children(folder.parent)
@@ -41,12 +60,12 @@ def partner(folder: Path, own: re.Pattern[str], wanted: re.Pattern[str]) -> Path
 
 
 class Pictures:
-    """Finds the pictures that labels speak of. Each folder is listed once."""
+    """Finds the pictures that labels speak of, without listing a folder again for each."""
 
     def __init__(self) -> None:
-        self._in = functools.cache(self._pictures_in)
-        self._beside = functools.cache(self._folders_beside)
-        self._around = functools.cache(self._folders_around)
+        self._in = functools.cache(_pictures_in)
+        self._subfolders = functools.cache(_subfolders)
+        self._partner = functools.cache(partner)
 
     def by_stem(self, labels: Path) -> Path:
         """The picture of a label file that is named after it, or else where it would be."""
@@ -60,46 +79,44 @@ class Pictures:
     def by_name(self, labels: Path, name: str) -> Path:
         """The picture that the file `labels` calls `name`, or else where it would be."""
         relative = Path(name.replace("\\", "/"))
-        places = [folder / relative for folder in self._around(labels)]
-        # Tools record the folder's name or its whole path, which a copy of the set then lacks.
-        for place in (*places, labels.parent / relative.name):
+        for place in self._places(labels, relative):
             place = Path(os.path.normpath(place))
             if found := self._in(place.parent).get(place.name.lower()):
                 return place if place in found else _only(found, labels)
-        return places[0]
+        return labels.parent / relative
 
-    @staticmethod
-    def _pictures_in(folder: Path) -> dict[str, list[Path]]:
-        """By name and by stem, in lower case, as labels made on Windows may differ in case."""
-        pictures: dict[str, list[Path]] = {}
-        for path in children(folder):
-            if path.suffix.lower() in SUFFIXES:
-                for key in (path.name, path.stem):
-                    pictures.setdefault(key.lower(), []).append(path)
-        return pictures
+    def _beside(self, folder: Path) -> Iterator[Path]:
+        yield folder
+        yield from (path for path in self._subfolders(folder) if PICTURES.fullmatch(path.stem))
+        if other := self._partner(folder, LABELS, PICTURES):
+            yield other
 
-    def _folders_beside(self, folder: Path) -> list[Path]:
-        if self._in(folder):
-            return [folder]
-        other = partner(folder, LABELS, PICTURES)
-        inner = [path for path in children(folder) if PICTURES.fullmatch(path.name)]
-        return inner + ([other] if other else [])
+    def _places(self, labels: Path, relative: Path) -> Iterator[Path]:
+        for base in (labels.parent, labels.parent.parent):
+            split = splits_in(str(labels.relative_to(base)))
+            yield base / relative
+            for folder in self._subfolders(base):
+                holds_pictures = PICTURES.search(folder.stem) or labels.stem.endswith(folder.stem)
+                # Splits often number their pictures alike, so another split's would seem to fit.
+                if holds_pictures and (not split or splits_in(folder.stem) <= split):
+                    yield folder / relative
+                    yield folder / folder.stem / relative
+            # Tools record the folder's name or its whole path, which a copy of the set then lacks.
+            yield labels.parent / relative.name
 
-    @staticmethod
-    def _folders_around(labels: Path) -> list[Path]:
-        bases = [labels.parent, labels.parent.parent]
-        own = splits_in(labels.stem) or splits_in(labels.parent.name)
-        nearby = [
-            path
-            for base in bases
-            for path in children(base)
-            if path.suffix.lower() not in SUFFIXES
-            and (PICTURES.search(path.stem) or labels.stem.endswith(path.name))
-            # Splits often number their pictures alike, so another split's would seem to fit.
-            and (not own or splits_in(path.stem) <= own)
-            and is_folder(path)
-        ]
-        return bases + nearby
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [path for path in children(folder) if path.suffix.lower() == ".zip" or is_folder(path)]
+
+
+def _pictures_in(folder: Path) -> dict[str, list[Path]]:
+    """By name and by stem, in lower case, as labels made on Windows may differ in case."""
+    pictures: dict[str, list[Path]] = {}
+    for path in children(folder):
+        if path.suffix.lower() in SUFFIXES:
+            for key in (path.name, path.stem):
+                pictures.setdefault(key.lower(), []).append(path)
+    return pictures
 
 
 def _only(found: list[Path], labels: Path) -> Path:

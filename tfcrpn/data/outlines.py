@@ -21,10 +21,9 @@ class Outline:
 
     def __init__(self, points: ArrayLike, ignored: bool = False, directed: bool = False) -> None:
         coordinates = np.asarray(points, np.float64)
-        if not coordinates.size or coordinates.size % 2:
-            raise ValueError(f"expected x, y pairs, got {coordinates.size} numbers")
-        if not (np.abs(coordinates) < MAX_COORDINATE).all():
-            raise ValueError(f"expected pixel coordinates, got {coordinates.ravel().tolist()}")
+        in_range = (np.abs(coordinates) < MAX_COORDINATE).all()
+        if not coordinates.size or coordinates.size % 2 or not in_range:
+            raise ValueError(f"expected x, y pairs in pixels, got {coordinates.ravel().tolist()}")
         self.points = coordinates.reshape(-1, 2)
         self.ignored, self.directed = ignored, directed
 
@@ -33,10 +32,14 @@ def upright(left: float, top: float, right: float, bottom: float) -> list[float]
     return [left, top, right, top, right, bottom, left, bottom]
 
 
+def upright_by_size(left: float, top: float, width: float, height: float) -> list[float]:
+    return upright(left, top, left + width, top + height)
+
+
 def tidy_quads(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Uncrosses (N, 4, 2) quads and winds them clockwise. Also says which were so already."""
-    # Of the three ways to join four points, one that does not cross itself has the largest area.
     tidy = quads.astype(np.float64)
+    # A bow tie turns twice each way. Of the other two ways to join its corners, one is convex.
     turns = np.stack([signed_areas(np.roll(tidy, -first, 1)[:, :3]) for first in range(4)])
     crossed = np.flatnonzero(((turns > 0).sum(0) == 2) & ((turns < 0).sum(0) == 2))
     orders = tidy[crossed][:, [[0, 1, 3, 2], [0, 2, 1, 3]]]
@@ -49,7 +52,7 @@ def is_degenerate(quads: np.ndarray) -> np.ndarray:
     return signed_areas(quads.astype(np.float64)) < MIN_AREA
 
 
-def to_quad(points: np.ndarray) -> tuple[np.ndarray, bool]:
+def _to_quad(points: np.ndarray) -> tuple[np.ndarray, bool]:
     """Four corners for any outline, and whether they enclose mostly background."""
     # Some tools close a ring by repeating its first point, and a double click repeats any.
     corners = points[(points != np.roll(points, -1, axis=0)).any(axis=1)]
@@ -64,18 +67,14 @@ def to_quad(points: np.ndarray) -> tuple[np.ndarray, bool]:
 
 def to_quads(outlines: Sequence[Outline]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Clockwise quads, which of them are as written, and which are mostly background."""
-    fitted = [to_quad(outline.points) for outline in outlines]
+    fitted = [_to_quad(outline.points) for outline in outlines]
     quads, untouched = tidy_quads(np.reshape([quad for quad, _ in fitted], (-1, 4, 2)))
     had_four = np.array([len(outline.points) == 4 for outline in outlines], bool)
     return quads, untouched & had_four, np.array([loose for _, loose in fitted], bool)
 
 
 def make_sample(
-    image: Path,
-    outlines: Iterable[Outline],
-    *,
-    apply_exif: bool,
-    size: tuple[int, int] | None = None,
+    image: Path, outlines: Iterable[Outline], *, apply_exif: bool, size: tuple[int, int] = (0, 0)
 ) -> Sample:
     outlines = list(outlines)
     quads, as_written, loose = to_quads(outlines)

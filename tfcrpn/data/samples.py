@@ -20,7 +20,7 @@ class Sample:
     ignored: np.ndarray  # bool (N,): neither text nor background
     directed: np.ndarray  # bool (N,): corner 0 is known to be the text's top-left
     apply_exif: bool = False  # the labels refer to the picture as a viewer turns it
-    size: tuple[int, int] | None = None  # width and height, where the labels state them
+    size: tuple[int, int] = (0, 0)  # width and height, where the labels state them
     degenerate: int = 0  # how many labels are ignored for having no area
     curved: int = 0  # how many are ignored because their rectangle is mostly background
 
@@ -36,7 +36,7 @@ class Sample:
         except InputError as error:
             raise InputError(f"{self.image}: {str(error).removeprefix('image: ')}") from None
         height, width = pixels.shape[:2]
-        if self.size not in (None, (width, height)):
+        if all(self.size) and self.size != (width, height):
             raise InputError(
                 f"{self.image}: its size is {width, height}, but it was labelled at {self.size}"
             )

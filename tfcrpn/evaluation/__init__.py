@@ -69,6 +69,7 @@ def _paired(
     samples: Iterable[Sample], predictions: Iterable[np.ndarray]
 ) -> Iterator[tuple[Sample, np.ndarray]]:
     for sample, quads in zip(samples, predictions, strict=True):
+        quads = np.reshape(quads, (-1, 4, 2))
         # An untrained model may propose anything; such a quad is wrong, not an error.
-        finite = np.isfinite(quads := np.reshape(quads, (-1, 4, 2))).all(axis=(1, 2), keepdims=True)
+        finite = np.isfinite(quads).all(axis=(1, 2), keepdims=True)
         yield sample, np.where(finite, quads, 0)

@@ -5,6 +5,8 @@
 """
 
 import re
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from tfcrpn.data.files import read_rows
@@ -18,8 +20,26 @@ _QUAD = re.compile(rf"({_NUMBER}({_GAP})(?:{_NUMBER}{_GAP}){{6}}{_NUMBER})(?:{_G
 _BOX = re.compile(rf'((?:{_NUMBER}{_GAP}){{3}}{_NUMBER})(?:{_GAP}(".*"|{UNREADABLE})?)?')
 
 
-def parse_row(row: str) -> tuple[Outline, str]:
-    """The outline, and whatever follows it."""
+def is_row(row: str) -> bool:
+    return bool(_QUAD.fullmatch(row) or _BOX.fullmatch(row))
+
+
+def read_words(path: Path) -> Iterator[tuple[Outline, str]]:
+    """Each row's outline, and whatever follows it."""
+    kinds = set()
+
+    def parse(row: str) -> tuple[Outline, str]:
+        outline, text = _parse_row(row)
+        # A row of corners that was cut short would pass for an upright box.
+        kinds.add(outline.directed)
+        if len(kinds) > 1:
+            raise ValueError(f"rows of 4 and of 8 coordinates are mixed, at {row[:80]!r}")
+        return outline, text
+
+    return read_rows(path, parse)
+
+
+def _parse_row(row: str) -> tuple[Outline, str]:
     if match := _QUAD.fullmatch(row):
         more, text = _further_corners(match[3] or "", gap=match[2])
         points = [*map(float, re.split(_GAP, match[1])), *more]
@@ -38,12 +58,11 @@ def parse_row(row: str) -> tuple[Outline, str]:
 def _further_corners(rest: str, gap: str) -> tuple[list[float], str]:
     """Splits what follows the fourth corner into a polygon's other coordinates and the text."""
     fields = rest.split(gap)
-    count = next((i for i, field in enumerate(fields) if not re.fullmatch(_NUMBER, field)), None)
-    if count is None:
-        # Three groups of digits or fewer are a transcription, such as 1,250,000.
-        count = len(fields) if len(fields) > 3 else 0
-    count -= count % 2
-    return [*map(float, fields[:count])], gap.join(fields[count:])
+    count = len(list(takewhile(re.compile(_NUMBER).fullmatch, fields))) // 2 * 2
+    text = gap.join(fields[count:])
+    if count == 2 and (not text or text[0].isdigit()):
+        return [], rest  # a figure such as 1,250,000, and not a fifth corner
+    return [*map(float, fields[:count])], text
 
 
 def _is_unreadable(text: str) -> bool:
@@ -52,5 +71,5 @@ def _is_unreadable(text: str) -> bool:
 
 
 def read(path: Path, pictures: Pictures) -> list[Sample]:
-    outlines = (outline for outline, _ in read_rows(path, parse_row))
+    outlines = (outline for outline, _ in read_words(path))
     return [make_sample(pictures.by_stem(path), outlines, apply_exif=False)]

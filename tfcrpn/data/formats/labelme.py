@@ -1,0 +1,55 @@
+"""LabelMe and X-AnyLabeling: a JSON file for each picture, with a list of `shapes`."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tfcrpn.data.files import is_file
+from tfcrpn.data.layout import Pictures
+from tfcrpn.data.outlines import UNREADABLE, Outline, make_sample, upright
+from tfcrpn.data.samples import Sample
+
+
+class _Shape(msgspec.Struct):
+    points: list[tuple[float, float]]
+    shape_type: str | None = None
+    label: str | float | None = None
+    description: str | float | None = None  # where X-AnyLabeling keeps the transcription
+    difficult: bool | None = None
+    flags: dict[str, Any] | None = None
+
+    def outline(self) -> Outline:
+        flagged = any((self.flags or {}).get(flag) for flag in ("difficult", "ignore"))
+        ignored = self.difficult or flagged or UNREADABLE in (self.label, self.description)
+        match self.shape_type, self.points:
+            case "rectangle" | "mask", [(x1, y1), (x2, y2)]:
+                box = upright(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
+            case "circle", [(x, y), on_rim]:
+                radius = math.dist((x, y), on_rim)
+                box = upright(x - radius, y - radius, x + radius, y + radius)
+            case _:
+                return Outline(self.points, ignored)
+        return Outline(box, ignored)
+
+
+class _File(msgspec.Struct, rename="camel"):
+    shapes: list[_Shape]
+    image_path: str | None = None
+    image_width: int | None = None
+    image_height: int | None = None
+
+
+def matches(document: dict[str, Any]) -> bool:
+    return "shapes" in document
+
+
+def read(document: dict[str, Any], path: Path, pictures: Pictures) -> list[Sample]:
+    file = msgspec.convert(document, _File, strict=False)
+    # The stem comes first, as `imagePath` goes stale when files are renamed in pairs.
+    image = pictures.by_stem(path)
+    if file.image_path and not is_file(image):
+        image = pictures.by_name(path, file.image_path)
+    size = file.image_width or 0, file.image_height or 0
+    return [make_sample(image, map(_Shape.outline, file.shapes), apply_exif=True, size=size)]

@@ -1,0 +1,83 @@
+"""Reading a detector's results: ICDAR text files, or the JSON lines that `detect` prints."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from tfcrpn.data.files import is_folder, read_rows, read_text, walk, warn_of
+from tfcrpn.data.formats.icdar import read_words
+from tfcrpn.data.outlines import Outline, to_quads
+from tfcrpn.data.samples import Sample
+from tfcrpn.errors import InputError
+
+
+class Prediction(NamedTuple):
+    quads: np.ndarray  # (N, 4, 2)
+    scores: np.ndarray  # (N,), NaN where the file gives none
+
+
+class _Detection(msgspec.Struct):
+    quad: list[tuple[float, float]]
+    score: float = math.nan
+
+
+class _Line(msgspec.Struct):
+    image: str
+    detections: list[_Detection]
+
+
+def read_predictions(path: Path, samples: Sequence[Sample]) -> list[Prediction]:
+    """One for each sample, matched by file stem. A picture that is not mentioned has no text."""
+    stems = Counter(sample.image.stem for sample in samples)
+    if repeated := [stem for stem, count in stems.items() if count > 1]:
+        raise InputError(f"several labelled pictures are named {repeated[0]}; rename them")
+
+    files = [path]
+    if is_folder(path):
+        files = [file for file in walk(path) if file.suffix.lower() in (".txt", ".json", ".jsonl")]
+    found: dict[str, Prediction] = {}
+    for file in files:
+        for stem, prediction in _read_file(file):
+            stem = stem if stem in stems else stem.removeprefix("res_")
+            if found.setdefault(stem, prediction) is not prediction:
+                raise InputError(f"{file}: a second set of results for {stem}")
+
+    unknown = [stem for stem in found if stem not in stems]
+    if len(unknown) == len(found):
+        first = next(iter(stems))
+        raise InputError(f"{path}: no results for any labelled picture, such as res_{first}.txt")
+    warn_of("Left out for not being among the pictures scored", unknown)
+    warn_of("No results, so nothing found", [stem for stem in stems if stem not in found])
+    nothing = _gather([])
+    return [found.get(stem, nothing) for stem in stems]
+
+
+def _read_file(path: Path) -> Iterator[tuple[str, Prediction]]:
+    if path.suffix.lower() != ".txt" or read_text(path).lstrip().startswith("{"):
+        yield from read_rows(path, _parse_json)
+    else:
+        yield path.stem, _gather([(outline, _score(rest)) for outline, rest in read_words(path)])
+
+
+def _parse_json(row: str) -> tuple[str, Prediction]:
+    line = msgspec.json.decode(row, type=_Line, strict=False)
+    # A Windows path splits at either kind of slash.
+    stem = PureWindowsPath(line.image).stem
+    return stem, _gather([(Outline(found.quad), found.score) for found in line.detections])
+
+
+def _score(after_corners: str) -> float:
+    try:
+        return float(after_corners.partition(",")[0])
+    except ValueError:
+        return math.nan
+
+
+def _gather(detections: list[tuple[Outline, float]]) -> Prediction:
+    quads, _, _ = to_quads([outline for outline, _ in detections])
+    return Prediction(quads, np.array([score for _, score in detections], np.float32))
