@@ -119,7 +119,8 @@ def read_rows(path: Path, parse: Callable[[str], T]) -> Iterator[T]:
     # Not `splitlines`, which also breaks at characters that a transcription may hold.
     for number, row in enumerate(re.split(r"\r*\n|\r", read_text(path)), start=1):
         # Files joined with `cat` have a byte order mark at each seam.
-        if row := row.lstrip("\ufeff").strip():
+        row = row.lstrip("\ufeff").strip()
+        if row.strip(",;"):  # a spreadsheet's blank row keeps its separators
             with blame(f"{path}, line {number}"):
                 parsed = parse(row)
             yield parsed

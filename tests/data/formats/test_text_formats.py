@@ -43,7 +43,22 @@ def test_any_text_gives_finite_quads_or_names_the_line(read, text):
         assert "gt_a.txt, line " in str(error)
 
 
-@pytest.mark.parametrize("row", ['10 20 50 30 "1 2 3 4"', '10, 20, 50, 30, "a, b"', "10,20,50,30"])
+@pytest.mark.parametrize(
+    "row", [ROW.replace(",", ";") + ";###;", '"' + ROW.replace(",", '","') + '","###"']
+)
+def test_icdar_rows_from_a_spreadsheet(read, row):
+    sample = read(f"{row}\n,,,,,,,,\n")
+    assert (sample.quads.tolist(), sample.ignored.tolist()) == ([QUAD], [True])
+
+
+def test_decimal_commas_are_not_taken_for_separators(read):
+    with pytest.raises(InputError, match="line 1"):
+        read("10;20,5;50;22;50;32;10;30;word")
+
+
+@pytest.mark.parametrize(
+    "row", ['10 20 50 30 "1 2 3 4"', '10, 20, 50, 30, "a, b",', "10,20,50,30,出口", "10,20,50,30"]
+)
 def test_icdar_2013_boxes(read, row):
     sample = read(row)
     assert sample.quads.tolist() == [[[10, 20], [50, 20], [50, 30], [10, 30]]]

@@ -29,8 +29,8 @@ class Annotation(msgspec.Struct):
 class _Object(Annotation):
     segmentation: list[list[float]] | dict[str, Any] | None = None
     bbox: tuple[float, ...] = ()
-    iscrowd: bool = False
-    ignore: bool = False
+    iscrowd: bool | float = False
+    ignore: bool | float = False
 
     def outline(self) -> Outline:
         # A dictionary is a run-length mask, for which the box will do.
@@ -38,7 +38,7 @@ class _Object(Annotation):
         points = [value for part in parts for value in part]
         if not points and len(self.bbox) != 4:
             raise ValueError(f"an annotation of image {self.image_id} has no polygon and no bbox")
-        return Outline(points or upright_by_size(*self.bbox), self.iscrowd or self.ignore)
+        return Outline(points or upright_by_size(*self.bbox), bool(self.iscrowd or self.ignore))
 
 
 class _File(msgspec.Struct):

@@ -17,10 +17,22 @@ from tfcrpn.data.samples import Sample
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _GAP = r"(?:\s*,\s*|\s+)"
 _QUAD = re.compile(rf"({_NUMBER}({_GAP})(?:{_NUMBER}{_GAP}){{6}}{_NUMBER})(?:{_GAP}(.*))?")
-_BOX = re.compile(rf'((?:{_NUMBER}{_GAP}){{3}}{_NUMBER})(?:{_GAP}(".*"|{UNREADABLE})?)?')
+# Text without quotes must not look like the rest of a damaged row of corners.
+_BOX = re.compile(rf'((?:{_NUMBER}{_GAP}){{3}}{_NUMBER})(?:{_GAP}(".*"|[^-+.,\d\s][^,]*))?')
+
+
+def _plain(row: str) -> str:
+    """Undoes what spreadsheets do: quotes round numbers, semicolons, and empty last columns."""
+    if row.startswith('"'):
+        row = row.replace('"', "")
+    # Beside semicolons, a comma between digits may be a decimal point.
+    if re.match(rf"{_NUMBER};", row) and not re.search(r"\d,\d", row):
+        row = row.replace(";", ",")
+    return row.rstrip(", ")
 
 
 def is_row(row: str) -> bool:
+    row = _plain(row)
     return bool(_QUAD.fullmatch(row) or _BOX.fullmatch(row))
 
 
@@ -29,7 +41,7 @@ def read_words(path: Path) -> Iterator[tuple[Outline, str]]:
     kinds = set()
 
     def parse(row: str) -> tuple[Outline, str]:
-        outline, text = _parse_row(row)
+        outline, text = _parse_row(_plain(row))
         # A row of corners that was cut short would pass for an upright box.
         kinds.add(outline.directed)
         if len(kinds) > 1:
@@ -67,7 +79,7 @@ def _further_corners(rest: str, gap: str) -> tuple[list[float], str]:
 
 def _is_unreadable(text: str) -> bool:
     # ICDAR 2017 MLT puts the name of the script before the text.
-    return text.rstrip(", ").rpartition(",")[2].strip('" ') == UNREADABLE
+    return text.rpartition(",")[2].strip('" ') == UNREADABLE
 
 
 def read(path: Path, pictures: Pictures) -> list[Sample]:
