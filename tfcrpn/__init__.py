@@ -1,1 +1,28 @@
 """Detects text at any angle in photos, scans and screenshots."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from tfcrpn.errors import InputError
+
+if TYPE_CHECKING:
+    from tfcrpn.detections import Detections
+    from tfcrpn.detector import Detector
+
+__all__ = ["Detections", "Detector", "InputError"]
+
+# TensorFlow reads this when it is imported. It leaves oneDNN off on many CPUs where it is faster.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, because TensorFlow takes seconds to start.
+    if name == "Detector":
+        from tfcrpn.detector import Detector
+
+        return Detector
+    if name == "Detections":
+        from tfcrpn.detections import Detections
+
+        return Detections
+    raise AttributeError(f"module 'tfcrpn' has no attribute {name!r}")

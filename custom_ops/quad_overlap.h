@@ -1,0 +1,101 @@
+// Overlap and merging of quads. tfcrpn/ops/geometry.py is the portable form and explains the method.
+#pragma once
+
+#include "host_device.h"
+
+namespace tfcrpn {
+
+constexpr float kFarthest = 1e7f;  // past this, float32 cannot tell pixels apart
+
+// False for padding, and for quads with a NaN or absurd coordinate.
+HOST_DEVICE bool is_usable(const Quad& quad, float score) {
+  bool usable = score > 0;
+  for (Point corner : quad.corners) {
+    usable &= fabsf(corner.x) < kFarthest && fabsf(corner.y) < kFarthest;
+  }
+  return usable;
+}
+
+struct Bounds {
+  Point low, high;
+
+  HOST_DEVICE bool touches(const Bounds& other) const {
+    return low.y < other.high.y && other.low.y < high.y && low.x < other.high.x &&
+           other.low.x < high.x;
+  }
+};
+
+HOST_DEVICE Bounds bounds_of(const Quad& quad) {
+  Bounds bounds{quad.corners[0], quad.corners[0]};
+  for (Point corner : quad.corners) {
+    bounds.low = {lesser(bounds.low.x, corner.x), lesser(bounds.low.y, corner.y)};
+    bounds.high = {greater(bounds.high.x, corner.x), greater(bounds.high.y, corner.y)};
+  }
+  return bounds;
+}
+
+HOST_DEVICE float area(const Quad& quad) {
+  const Point* p = quad.corners;
+  return fabsf(cross(p[2] - p[0], p[3] - p[1])) / 2;
+}
+
+HOST_DEVICE float height_at(Point from, Point to, float x) {
+  return from.y + (x - from.x) / (to.x - from.x) * (to.y - from.y);
+}
+
+// The area between two edges over the columns that both span; negative if they run opposite ways.
+HOST_DEVICE float area_between(Point a0, Point a1, Point b0, Point b1) {
+  const float left = greater(lesser(a0.x, a1.x), lesser(b0.x, b1.x));
+  const float right = lesser(greater(a0.x, a1.x), greater(b0.x, b1.x));
+  if (right <= left) return 0;
+  const float first = height_at(a0, a1, left) - height_at(b0, b1, left);
+  const float last = height_at(a0, a1, right) - height_at(b0, b1, right);
+  const float gaps = fabsf(first) + fabsf(last);
+  const float mean_gap = (first * last < 0 ? (first * first + last * last) / gaps : gaps) / 2;
+  return ((a1.x > a0.x) == (b1.x > b0.x) ? mean_gap : -mean_gap) * (right - left);
+}
+
+HOST_DEVICE float iou(const Quad& a, const Quad& b) {
+  const Point origin = a.corners[0];  // small numbers keep float32 accurate far from (0, 0)
+  float total = 0;
+  for (int i = 0; i < 4; ++i) {
+    for (int j = 0; j < 4; ++j) {
+      total += area_between(a.corners[i] - origin, a.corners[(i + 1) % 4] - origin,
+                            b.corners[j] - origin, b.corners[(j + 1) % 4] - origin);
+    }
+  }
+  const float shared = lesser(fabsf(total) / 2, lesser(area(a), area(b)));
+  return shared > 0 ? shared / (area(a) + area(b) - shared) : 0;
+}
+
+// `quad`, renumbered so that its corners lie closest to those of `reference`.
+HOST_DEVICE Quad aligned(const Quad& quad, const Quad& reference) {
+  Quad best = quad;
+  float least = INFINITY;
+  for (int shift = 0; shift < 4; ++shift) {
+    Quad shifted;
+    float distance = 0;
+    for (int i = 0; i < 4; ++i) {
+      shifted.corners[i] = quad.corners[(i + shift) % 4];
+      const Point step = shifted.corners[i] - reference.corners[i];
+      distance += dot(step, step);
+    }
+    if (distance < least) least = distance, best = shifted;
+  }
+  return best;
+}
+
+// A running score-weighted mean of quads.
+struct Blend {
+  Quad mean;
+  float weight;
+
+  HOST_DEVICE void add(const Quad& quad, float score) {
+    weight += score;
+    for (int i = 0; i < 4; ++i) {
+      mean.corners[i] = mean.corners[i] + (quad.corners[i] - mean.corners[i]) * (score / weight);
+    }
+  }
+};
+
+}  // namespace tfcrpn

@@ -1,0 +1,62 @@
+"""Loads the library that setup.py builds from custom_ops/, or says why it cannot be used."""
+
+import functools
+import json
+import os
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from tfcrpn.ops.runtime import ON_TENSORFLOW, is_plain_tensorflow
+
+FOLDER = Path(__file__).parent
+
+
+def library() -> ModuleType | None:
+    """The native ops, if the code being run or traced can use them."""
+    return None if not is_plain_tensorflow() or obstacle() else _load()
+
+
+def obstacle() -> str | None:
+    """Why the native ops are not in use, or None if they are."""
+    if not ON_TENSORFLOW:
+        return "Keras's backend is not TensorFlow"
+    if os.environ.get("TFCRPN_NATIVE_OPS") == "0":
+        return "TFCRPN_NATIVE_OPS=0 turns them off"
+    return _load_failure(FOLDER / "build.json")
+
+
+@functools.cache
+def _load_failure(record: Path) -> str | None:
+    import tensorflow as tf
+
+    if not record.exists():
+        return "they have not been built; install the package with pip"
+    build = json.loads(record.read_text())
+    if "error" in build:
+        return f"they did not compile ({build['error']}); install a C++ compiler and reinstall"
+    # Checked first, because loading a library built for another version can crash the process.
+    if build["tensorflow"] != tf.__version__:
+        return f"they were built for TensorFlow {build['tensorflow']}, and this is {tf.__version__}"
+    try:
+        _load()
+    except tf.errors.OpError as error:
+        return f"they did not load ({error.message})"
+    return None
+
+
+@functools.cache
+def _load() -> ModuleType:
+    import tensorflow as tf
+
+    loaded = tf.load_op_library(str(FOLDER / "libtfcrpn_ops.so"))
+
+    @tf.RegisterGradient("TfcrpnRotatedRoiPool")
+    def pool_gradient(op: Any, upstream: tf.Tensor) -> tuple[tf.Tensor, None]:
+        settings = {name: op.get_attr(name) for name in ("size", "samples", "mode")}
+        gradient = loaded.tfcrpn_rotated_roi_pool_grad(
+            *op.inputs, *op.outputs, upstream, **settings
+        )
+        return gradient, None
+
+    return loaded

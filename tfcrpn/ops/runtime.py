@@ -1,0 +1,76 @@
+"""What differs between Keras's backends. TensorFlow is imported only where it is the backend."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import keras
+from keras import KerasTensor
+
+ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
+if ON_TENSORFLOW:
+    import tensorflow as tf
+    from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
+
+T = TypeVar("T")
+
+
+def is_plain_tensorflow() -> bool:
+    """True outside XLA and JAX: shapes may then depend on the data, and custom ops can run."""
+    return ON_TENSORFLOW and not (
+        tf.inside_function() and GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph())
+    )
+
+
+def branch(condition: KerasTensor, if_true: Callable[[], T], if_false: Callable[[], T]) -> T:
+    """Like `ops.cond`, but the results may differ in shape. On JAX it must run uncompiled."""
+    if ON_TENSORFLOW:
+        return tf.cond(condition, if_true, if_false)
+    return if_true() if condition else if_false()
+
+
+def sides(size: KerasTensor) -> tuple[Any, Any]:
+    """A (2,) tensor as the two numbers that resizing and padding take."""
+    return (size[0], size[1]) if ON_TENSORFLOW else (int(size[0]), int(size[1]))
+
+
+def replica_count() -> int:
+    """How many replicas share the batch. Their gradients are summed."""
+    return tf.distribute.get_strategy().num_replicas_in_sync if ON_TENSORFLOW else 1
+
+
+def compile_for_any_size(function: Callable[[KerasTensor], T]) -> Callable[[Any], T]:
+    """Traces a function of one uint8 (height, width, 3) picture once, where the backend can."""
+    if not ON_TENSORFLOW:
+        return function
+    signature = [tf.TensorSpec([None, None, 3], tf.uint8)]
+    return tf.function(function, signature, autograph=False, jit_compile=False)
+
+
+def compile_per_size(model: keras.Model, function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """On JAX, compiles a function that reads `model`'s weights, which may change between calls."""
+    if ON_TENSORFLOW:
+        return function
+    import jax
+
+    @jax.jit
+    def stateless(values: list[KerasTensor], argument: KerasTensor) -> T:
+        with keras.StatelessScope(list(zip(model.weights, values, strict=True))):
+            return function(argument)
+
+    return lambda argument: stateless([weight.value for weight in model.weights], argument)
+
+
+class BatchNormalization(keras.layers.BatchNormalization):
+    """Trains on TensorFlow's fused kernel, which saves a fifth of a CPU step over Keras's ops."""
+
+    def call(
+        self, inputs: KerasTensor, training: bool | None = None, mask: KerasTensor | None = None
+    ) -> KerasTensor:
+        if not (training and is_plain_tensorflow()) or self.synchronized:
+            return super().call(inputs, training=training, mask=mask)
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs, self.gamma.value, self.beta.value, epsilon=self.epsilon
+        )
+        for moving, latest in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            moving.assign(moving.value * self.momentum + latest * (1 - self.momentum))
+        return outputs
