@@ -1,0 +1,78 @@
+"""Training batches. Each example depends only on the seed and its number, whoever makes it."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tfcrpn.concurrency import map_ahead
+from tfcrpn.config import COARSEST_STRIDE, PADDING_GREY, Architecture, Objective
+from tfcrpn.data.augmentation import Augmentation, augment
+from tfcrpn.data.sources import Source
+from tfcrpn.data.targets import Arrays, make_targets
+
+Batch = tuple[np.ndarray, Arrays]
+
+
+@dataclass(frozen=True)
+class Batches:
+    sources: Sequence[Source]
+    shares: Sequence[float]  # of the examples, for each source; they sum to 1
+    augmentation: Augmentation
+    architecture: Architecture
+    objective: Objective
+    seed: int
+
+    def make(self, examples: range) -> Batch:
+        """The examples with these numbers, padded to one size: images and their targets."""
+        rngs = [np.random.default_rng([self.seed, number]) for number in examples]
+        views = []
+        for rng in rngs:
+            source = self.sources[rng.choice(len(self.sources), p=self.shares)]
+            views.append(augment(*source.draw(rng), self.augmentation, rng))
+
+        largest = np.max([view.image.shape[:2] for view in views], axis=0)
+        height, width = largest + -largest % COARSEST_STRIDE
+        images = np.full((len(views), height, width, 3), PADDING_GREY, np.uint8)
+        targets = []
+        for slot, (image, words), rng in zip(images, views, rngs, strict=True):
+            slot[: image.shape[0], : image.shape[1]] = image
+            targets.append(
+                make_targets(words, (height, width), self.architecture, self.objective, rng)
+            )
+        return images, {name: np.stack([each[name] for each in targets]) for name in targets[0]}
+
+    def stream(self, requests: Iterable[range], workers: int) -> Generator[Batch]:
+        """Makes batches ahead of time in `workers` processes, and yields them in order."""
+        # A forked copy of a process that runs TensorFlow or JAX can deadlock.
+        context = multiprocessing.get_context("spawn")
+        pool = ProcessPoolExecutor(workers, context, _start_worker, (self,))
+        return map_ahead(_make_in_worker, requests, pool, ahead=2 * workers + 2)
+
+
+_batches: Batches
+
+
+def _start_worker(batches: Batches) -> None:
+    global _batches
+    _batches = batches
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the trainer handles Ctrl-C
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A trainer that is killed outright cannot stop its workers."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _make_in_worker(examples: range) -> Batch:
+    return _batches.make(examples)
