@@ -67,4 +67,6 @@ def _flatten(image: Image.Image) -> Image.Image:
     """Lays light ink on black and dark ink on white, so that neither vanishes."""
     grey, alpha = np.moveaxis(np.asarray(image.convert("LA"), np.float32), -1, 0)
     is_light = (grey * alpha).sum() > 160 * alpha.sum()
-    return Image.alpha_composite(Image.new("RGBA", image.size, "black" if is_light else "white"), image)
+    return Image.alpha_composite(
+        Image.new("RGBA", image.size, "black" if is_light else "white"), image
+    )

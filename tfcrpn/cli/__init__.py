@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from tfcrpn.errors import InputError, UsageError
 
-COMMANDS = ("evaluate", "synth", "check-data")
+COMMANDS = ("detect", "train", "evaluate", "synth", "check-data", "info")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

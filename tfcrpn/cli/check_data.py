@@ -1,4 +1,4 @@
-"""Reports a data set's counts, text sizes and problems."""
+"""Report a data set's counts, text sizes and problems."""
 
 import argparse
 from pathlib import Path

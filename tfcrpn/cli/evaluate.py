@@ -1,8 +1,9 @@
-"""Scores a model, or any detector's results, against labels."""
+"""Score a model, or any detector's results, against labels."""
 
 import argparse
 from pathlib import Path
 
+from tfcrpn.cli.options import add_model_options, load_detector
 from tfcrpn.errors import InputError, UsageError
 
 PROTOCOLS = ("icdar15", "icdar13", "deteval", "td500", "coco-text", "coverage")
@@ -15,15 +16,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     source.add_argument(
         "--predictions", type=Path, metavar="PATH", help="ICDAR files, or what `detect` wrote"
     )
-    source.add_argument("--model", metavar="NAME", help="words, lines or a folder")
+    source.add_argument("--model", metavar="NAME", help="words, or a folder")
     add("--protocol", choices=PROTOCOLS, default="icdar15", help="default: icdar15")
     add("--split", choices=("all", "validation"), default="all", help="default: all")
     add("--json", action="store_true", help="print the figures as JSON")
     add("--plot", type=Path, metavar="FILE.png", help="draw precision against recall")
     add("--worst", type=Path, metavar="DIR", help="draw the worst pictures into a new folder")
-    add("--proposals", choices=("corner", "dense", "fused"), help="default: the model's")
-    add("--threshold", type=float, metavar="X", help="lowest score kept (default: the model's)")
-    add("--scale", type=float, metavar="X", help="resize the pictures by this factor")
+    add_model_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -51,11 +50,7 @@ def run(args: argparse.Namespace) -> None:
     if args.predictions:
         predictions = read_predictions(args.predictions, samples)
     else:
-        from tfcrpn.detector import Detector
-
-        detector = Detector.load(
-            args.model, proposals=args.proposals, threshold=args.threshold, scale=args.scale
-        )
+        detector = load_detector(args)
         progress = tqdm(samples, unit="picture", leave=False, disable=None)
         results = detector.map(sample.read() for sample in progress)
         predictions = [Prediction(found.quads, found.scores) for found in results]

@@ -1,4 +1,4 @@
-"""Makes a labelled data set of synthetic text."""
+"""Make a labelled data set of synthetic text."""
 
 import argparse
 from pathlib import Path

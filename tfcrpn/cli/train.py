@@ -1,0 +1,61 @@
+"""Train a model, or resume its training."""
+
+import argparse
+import os
+from pathlib import Path
+
+from tfcrpn.cli.options import positive, start_keras
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--data",
+        nargs="+",
+        action="extend",
+        required=True,
+        metavar="PATH",
+        help="data sets, or synth:words or synth:lines for synthetic text made on the spot",
+    )
+    add(
+        "--mix",
+        nargs="+",
+        type=positive(float),
+        metavar="WEIGHT",
+        help="how often each --data source is drawn (default: by size)",
+    )
+    add("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
+    add("--recipe", default="words", metavar="NAME|FILE", help="default: words")
+    add("--init", metavar="words|DIR", help="fine-tune this model")
+    add("--backbone", choices=["vgg16", "resnet50", "small"])
+    budget = parser.add_mutually_exclusive_group()
+    budget.add_argument("--steps", type=positive(int), metavar="N")
+    budget.add_argument(
+        "--minutes", type=positive(float), metavar="N", help="not counting validation"
+    )
+    add("--batch", type=positive(int), metavar="N", help="pictures a step, over all devices")
+    add("--seed", type=int, default=0)
+    add("--strategy", choices=["auto", "mirrored", "multi-worker"], default="auto")
+    add(
+        "--workers",
+        type=positive(int),
+        default=max((os.cpu_count() or 1) - 2, 1),
+        metavar="N",
+        help="processes that prepare batches",
+    )
+    add("--checkpoint-seconds", type=float, default=60, metavar="N", help="default: 60")
+
+
+def run(args: argparse.Namespace) -> None:
+    from tfcrpn.training.plan import make_plan
+
+    changes = {name: getattr(args, name) for name in ("steps", "minutes", "batch")}
+    plan, sources, start = make_plan(
+        args.recipe, args.data, args.mix, args.init, args.backbone, args.seed, changes
+    )
+    start_keras()
+    from tfcrpn.training.devices import choose_devices
+    from tfcrpn.training.loop import Trainer
+
+    trainer = Trainer(plan, sources, args.out, choose_devices(args.strategy), start)
+    trainer.run(args.workers, args.checkpoint_seconds)

@@ -1,0 +1,1 @@
+"""Training: recipes, the loop, devices, validation and TensorBoard."""

@@ -1,0 +1,55 @@
+"""Building the network that a run trains, with its starting weights and its optimiser."""
+
+import keras
+
+from tfcrpn.model.network import TextNetwork
+from tfcrpn.storage import Weights
+from tfcrpn.training.recipe import Recipe, Schedule
+
+
+def build_network(recipe: Recipe, *, mixed_precision: bool = False) -> TextNetwork:
+    """Compiled and with its optimiser built, but with random weights."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("mixed_float16" if mixed_precision else "float32")
+    try:
+        network = TextNetwork(recipe.architecture, recipe.objective)
+    finally:
+        keras.config.set_dtype_policy(before)
+    optimizer = _optimizer(recipe.schedule)
+    if mixed_precision:
+        optimizer = keras.optimizers.LossScaleOptimizer(optimizer, name="loss_scale")
+    # XLA would shut out the native ops.
+    is_jax = keras.backend.backend() == "jax"
+    network.compile(optimizer, jit_compile=is_jax, auto_scale_loss=False)
+    optimizer.build(network.trainable_variables)
+    return network
+
+
+def _optimizer(schedule: Schedule) -> keras.Optimizer:
+    shared = {
+        "learning_rate": schedule.learning_rate,
+        "global_clipnorm": schedule.clip_norm,
+        "use_ema": schedule.averaging > 0,
+        "ema_momentum": schedule.averaging,
+        "name": "optimizer",
+    }
+    if schedule.optimizer == "sgd":
+        # Keras decays outside the momentum, which in Caffe multiplies the decay by 1 / (1 - 0.9).
+        decay = 10 * schedule.weight_decay
+        optimizer = keras.optimizers.SGD(momentum=0.9, weight_decay=decay or None, **shared)
+    else:
+        decay = schedule.weight_decay
+        optimizer = keras.optimizers.Adam(beta_2=0.99, weight_decay=decay or None, **shared)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    return optimizer
+
+
+def averaged_weights(network: TextNetwork) -> Weights:
+    """The weights to validate and ship: the moving average, where the schedule keeps one."""
+    optimizer: keras.Optimizer = getattr(network.optimizer, "inner_optimizer", network.optimizer)
+    averages = {}
+    if optimizer.use_ema and int(optimizer.iterations):
+        paths = (variable.path for variable in network.trainable_variables)
+        averages = dict(zip(paths, optimizer._model_variables_moving_average, strict=True))
+    variables = network.named_variables().items()
+    return {name: averages.get(variable.path, variable).numpy() for name, variable in variables}

@@ -1,0 +1,62 @@
+"""Turning a user's choices into the plan of a run. Mistakes surface here, before Keras starts."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from tfcrpn.config import BackboneName, Settings
+from tfcrpn.data.sources import Source, open_sources
+from tfcrpn.errors import UsageError
+from tfcrpn.storage import Weights, load_model
+from tfcrpn.training.recipe import Recipe, load_recipe
+
+
+class Plan(Settings, frozen=True):
+    """What makes two runs the same run."""
+
+    recipe: Recipe
+    data: tuple[str, ...]  # the sources' fingerprints
+    mix: tuple[float, ...]
+    init: str | None
+    seed: int
+
+
+def make_plan(
+    recipe_name: str,
+    data: Sequence[str],
+    mix: Sequence[float] | None = None,
+    init: str | None = None,
+    backbone: BackboneName | None = None,
+    seed: int = 0,
+    schedule_changes: dict[str, float | None] | None = None,
+) -> tuple[Plan, list[Source], Weights | None]:
+    """Returns the plan, its data, and the weights of `init`."""
+    if mix and len(mix) != len(data):
+        raise UsageError(f"--mix needs one weight for each of the {len(data)} --data sources")
+    if seed < 0:
+        raise UsageError("--seed cannot be negative")
+    recipe, changes = load_recipe(recipe_name), schedule_changes or {}
+    architecture, schedule = (
+        recipe.architecture.but(backbone=backbone),
+        recipe.schedule.but(**changes),
+    )
+    if changes.get("steps"):
+        schedule = msgspec.structs.replace(schedule, minutes=None)
+
+    start = None
+    if init:
+        description, start = load_model(init)
+        if description.architecture != architecture:
+            raise UsageError(f"{init} has another architecture; give its --recipe and --backbone")
+        schedule = schedule.but(learning_rate=schedule.learning_rate * schedule.fine_tuning)
+
+    sources = open_sources(data)
+    weights = mix or [source.size for source in sources]
+    plan = Plan(
+        recipe.but(architecture=architecture, schedule=schedule),
+        tuple(source.fingerprint for source in sources),
+        tuple(weight / sum(weights) for weight in weights),
+        init,
+        seed,
+    )
+    return plan, sources, start
