@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import cv2
@@ -13,6 +14,8 @@ from PIL import Image
 
 from tfcrpn.data.targets import Words
 from tfcrpn.geometry.quads import box_corners
+from tfcrpn.storage import read_arrays
+from tfcrpn.training.checkpoints import CHECKPOINT_FILE, Header
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "docs" / "sample.jpg"
@@ -63,7 +66,11 @@ def write_signs(folder, count, side=128, seed=0):
 
 
 def start_tfcrpn(*args, **env):
-    command = [sys.executable, "-m", "tfcrpn", *map(str, args)]
+    return start_python("-m", "tfcrpn", *args, **env)
+
+
+def start_python(*args, python=sys.executable, **env):
+    command = [python, *map(str, args)]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, env=os.environ | env, stdout=pipe, stderr=pipe, text=True)
 
@@ -76,3 +83,17 @@ def finish(process, timeout=300):
         process.kill()
     assert process.returncode == 0, err
     return out, err
+
+
+def checkpoint_of(folder):
+    """A run's progress, and its weights and optimiser state."""
+    header, state = read_arrays(folder / CHECKPOINT_FILE, Header)
+    return header.progress, state
+
+
+def wait_for_step(folder, step, process):
+    deadline = time.monotonic() + 240
+    while not ((folder / CHECKPOINT_FILE).exists() and checkpoint_of(folder)[0].step >= step):
+        assert process.poll() is None, process.communicate()[1]
+        assert time.monotonic() < deadline
+        time.sleep(0.1)

@@ -18,6 +18,7 @@ Proposals = Literal["corner", "dense", "fused"]
 SHRINK = 0.3  # of a word's short side: the rim that EAST's score map leaves out
 DENSE_STRIDE = 4
 CORNER_STRIDE = 8
+U_SHAPE_STRIDES = (16, 8, 4)
 COARSEST_STRIDE = 32
 PADDING_GREY = 116  # close to the ImageNet mean, which the network sees as zero
 
@@ -55,7 +56,8 @@ class RoiHeadShape(Settings, frozen=True):
 class Architecture(Settings, frozen=True):
     backbone: BackboneName
     neck: Literal["skip-fusion", "concatenate", "add"]
-    neck_channels: tuple[Count, ...]  # at strides 16, 8 and 4; skip fusion has only stride 8
+    # At strides 16, 8 and 4. Skip fusion has only stride 8.
+    neck_channels: Annotated[tuple[Count, ...], Meta(min_length=1, max_length=3)]
     corner: CornerHeadShape | None = None
     dense: DenseHeadShape | None = None
     roi: RoiHeadShape | None = None
@@ -63,6 +65,15 @@ class Architecture(Settings, frozen=True):
     def __post_init__(self) -> None:
         if not self.modes:
             raise ValueError("a model needs a dense head, or a corner head and a RoI head")
+        merged = (
+            {8} if self.neck == "skip-fusion" else {*U_SHAPE_STRIDES[: len(self.neck_channels)]}
+        )
+        read = {*(self.roi.strides if self.roi else ())}
+        read |= {
+            s for s, head in ((CORNER_STRIDE, self.corner), (DENSE_STRIDE, self.dense)) if head
+        }
+        if read - merged:
+            raise ValueError(f"a head reads stride {min(read - merged)}, which the neck lacks")
 
     @property
     def modes(self) -> tuple[Proposals, ...]:

@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     )
     start_keras()
     from tfcrpn.training.devices import choose_devices
-    from tfcrpn.training.loop import Trainer
+    from tfcrpn.training.loop import train
 
-    trainer = Trainer(plan, sources, args.out, choose_devices(args.strategy), start)
-    trainer.run(args.workers, args.checkpoint_seconds)
+    pace = {"workers": args.workers, "checkpoint_seconds": args.checkpoint_seconds}
+    train(plan, sources, start, args.out, choose_devices(args.strategy), **pace)

@@ -4,6 +4,7 @@ from typing import Any
 
 from keras import KerasTensor, layers, ops
 
+from tfcrpn.config import U_SHAPE_STRIDES
 from tfcrpn.model.conv import ConvUnit
 
 Features = dict[int, KerasTensor]
@@ -34,7 +35,7 @@ class UShape(layers.Layer):
         self, channels: tuple[int, ...], *, additive: bool, norm: bool, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.strides = (16, 8, 4)[: len(channels)]
+        self.strides = U_SHAPE_STRIDES[: len(channels)]
 
         def units(role: str, size: int, relu: bool = True) -> list[ConvUnit]:
             return [

@@ -1,7 +1,9 @@
 """A run's checkpoint: one file with the weights, the optimiser and how far the run has come."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 
+import filelock
 import keras
 import msgspec
 
@@ -24,6 +26,15 @@ class Progress(msgspec.Struct):
 class Header(Settings, frozen=True):
     plan: Plan
     progress: Progress
+
+
+def lock(folder: Path) -> AbstractContextManager:
+    """Keeps other trainers out of a folder. The lock goes with its process, however that ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        return filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"{folder} is being trained by another process") from None
 
 
 def find_checkpoint(folder: Path, plan: Plan) -> tuple[Progress, Weights] | None:

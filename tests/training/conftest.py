@@ -1,0 +1,32 @@
+import pytest
+from support import write_signs
+
+TINY = """
+base = "words"
+imagenet = false
+[augmentation]
+crop = 96
+[decoding]
+min_pixels = 1
+[schedule]
+batch = 4
+validations = 2
+"""
+
+
+@pytest.fixture(scope="session")
+def signs(tmp_path_factory):
+    return write_signs(tmp_path_factory.mktemp("signs"), 20)
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    """A recipe file whose steps take milliseconds. It ends in its [schedule] table."""
+    (tmp_path / "tiny.toml").write_text(TINY)
+    return tmp_path / "tiny.toml"
+
+
+@pytest.fixture
+def train(signs, recipe):
+    """The arguments of a quick run."""
+    return ["train", "--data", str(signs), "--recipe", str(recipe), "--workers", "1"]

@@ -1,0 +1,101 @@
+import errno
+import os
+
+import numpy as np
+import pytest
+from support import checkpoint_of, finish, start_tfcrpn, wait_for_step
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from tfcrpn import Detector
+from tfcrpn.cli import main
+from tfcrpn.data.batches import Batches
+from tfcrpn.storage import load_model
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(train, tmp_path):
+    train += ["--steps", "24", "--checkpoint-seconds", "0", "--out"]
+    process = start_tfcrpn(*train, tmp_path / "killed")
+    wait_for_step(tmp_path / "killed", 3, process)
+    process.kill()
+    process.communicate(timeout=30)  # returns only once the batch workers have gone too
+    assert checkpoint_of(tmp_path / "killed")[0].step < 24
+
+    assert "Resuming" in finish(start_tfcrpn(*train, tmp_path / "killed"))[1]
+    finish(start_tfcrpn(*train, tmp_path / "unbroken"))
+    (progress, resumed), (_, unbroken) = (
+        checkpoint_of(tmp_path / n) for n in ("killed", "unbroken")
+    )
+    assert progress.step == 24 and any("velocity" in name for name in resumed)
+    for name, value in unbroken.items():
+        np.testing.assert_allclose(resumed[name], value, atol=1e-6, err_msg=name)
+
+
+def test_fine_tuning_leaves_a_model_curves_and_pictures(train, signs, tmp_path, capsys):
+    run = tmp_path / "run"
+    train += ["--init", "words", "--out", str(run)]
+    assert main([*train, "--steps", "6"]) == 0
+
+    events = EventAccumulator(str(run)).Reload()
+    assert {
+        *(f"loss/{name}" for name in ("loss", "corner", "score", "iou", "roi_class")),
+        *(f"pace/{name}" for name in ("learning_rate", "images_a_second")),
+        *(f"validation/data1/fused/{x}" for x in ("precision", "recall", "f", "proposal_recall")),
+    } <= set(events.Tags()["scalars"])
+    assert {"corners/0", "score_map/0", "detections_and_truth/0"} <= set(events.Tags()["images"])
+    curve = events.Scalars("validation/f")
+    assert [point.step for point in curve] == [0, 3, 6]
+
+    description = load_model(run).description
+    assert description.validation_f == pytest.approx(max(point.value for point in curve))
+    assert description.decoding.thresholds.keys() == {"corner", "dense", "fused"}
+    assert Detector.load(run)(signs.with_name("0.png")).width == 128
+
+    files = {file: file.read_bytes() for file in run.iterdir()}
+    assert main([*train, "--steps", "7", "--seed", "1"]) == 1
+    assert "another schedule.steps, seed" in capsys.readouterr().err
+    assert main([*train, "--steps", "6"]) == 0
+    assert {file: file.read_bytes() for file in run.iterdir()} == files
+
+
+def test_a_folder_with_only_a_model_is_not_trained_into(train, tmp_path, capsys):
+    (tmp_path / "model.safetensors").write_text("precious")
+    assert main([*train, "--out", str(tmp_path)]) == 1
+    assert "already holds a model" in capsys.readouterr().err
+
+
+def test_a_folder_in_use_is_not_trained_into(train, tmp_path, capsys):
+    train += ["--out", str(tmp_path / "run")]
+    process = start_tfcrpn(*train)
+    try:
+        wait_for_step(tmp_path / "run", 0, process)
+        assert main(train) == 1
+    finally:
+        process.kill()
+        process.communicate()
+    assert "being trained" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [("nan", "diverged at step 4"), ("disk", "No space")]
+)
+def test_a_fault_leaves_the_last_good_checkpoint(
+    train, tmp_path, monkeypatch, capsys, fault, message
+):
+    def fail(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def stream(self, requests, workers):
+        for step, request in enumerate(requests):
+            images, targets = self.make(request)
+            if step == 3 and fault == "nan":
+                targets["angles"] *= np.nan
+            if step == 3 and fault == "disk":
+                monkeypatch.setattr(os, "fsync", fail)
+            yield images, targets
+
+    monkeypatch.setattr(Batches, "stream", stream)
+    assert main([*train, "--out", str(tmp_path / "run"), "--checkpoint-seconds", "0"]) == 1
+    assert message in capsys.readouterr().err
+    progress, state = checkpoint_of(tmp_path / "run")
+    assert progress.step == 3 and all(np.isfinite(value).all() for value in state.values())
+    assert not list(tmp_path.glob("run/*.partial"))

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+from support import write_signs
+
+from tfcrpn.cli import main
+from tfcrpn.errors import InputError
+from tfcrpn.training.plan import make_plan
+from tfcrpn.training.recipe import load_recipe
+
+
+def test_the_crpn_schedule_is_the_papers(signs):
+    schedule = load_recipe("crpn-vgg16").schedule
+    rates = [schedule.rate_at(schedule.progress(step, 0)) for step in (0, 59_999, 60_000, 99_999)]
+    assert rates == pytest.approx([1e-3, 1e-3, 1e-4, 1e-4])
+
+
+def test_minutes_replace_steps_as_the_budget():
+    schedule = load_recipe("words").schedule.but(minutes=10, warmup=0.1, decay_from=0.5)
+    rates = [schedule.rate_at(schedule.progress(10**9, seconds)) for seconds in (30, 200, 450, 600)]
+    assert [rate / schedule.learning_rate for rate in rates] == pytest.approx([0.51, 1, 0.5, 0])
+
+
+def test_a_file_changes_only_what_it_names(tmp_path):
+    file = tmp_path / "dense.toml"
+    file.write_text(
+        '\ufeffbase = "words"\r\narchitecture.corner = false\r\ndecoding.proposals = "dense"'
+    )
+    recipe = load_recipe(str(file))
+    assert recipe.architecture.modes == ("dense",)
+    assert recipe.schedule == load_recipe("words").schedule
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("schedule.stepz = 3", "unknown field `stepz`"),
+        ("schedule.batch = 0", r"\$.schedule.batch"),
+        ("architecture.dense = false", "cannot make fused proposals"),
+        ("architecture.neck_channels = [96, 64]", "stride 4"),
+        ("[schedule", "mine.toml: Expected"),
+    ],
+)
+def test_a_mistake_in_a_file_is_named(tmp_path, text, cause):
+    (tmp_path / "mine.toml").write_text(f'base = "words"\n{text}')
+    with pytest.raises(InputError, match=cause):
+        load_recipe(str(tmp_path / "mine.toml"))
+
+
+@pytest.mark.parametrize("backbone", ["vgg16", "resnet50", "small"])
+def test_any_backbone_goes_with_a_recipe(signs, backbone):
+    plan, _, _ = make_plan("east-resnet50", [str(signs)], backbone=backbone)
+    assert plan.recipe.architecture.backbone == backbone
+
+
+OVERFIT = """
+base = "{name}"
+augmentation = {{ short_side = [128, 128], scale = [1, 1], aimed = 0 {crop} }}
+decoding = {{ short_side = 128 }}
+schedule = {{ {schedule} }}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "crop", "schedule"),
+    [
+        ("east-resnet50", ", crop = 128", "steps = 150, batch = 3"),
+        ("crpn-resnet50", "", "steps = 300, drops = [0.8]"),
+        ("crpn-vgg16", "", "steps = 300, drops = [0.8]"),
+    ],
+)
+def test_a_paper_recipe_overfits_three_pictures(tmp_path, capsys, name, crop, schedule):
+    """The recipe at full width from ImageNet weights, with only its sizes and length changed."""
+    labels, recipe, run = (
+        str(write_signs(tmp_path, 3)),
+        tmp_path / "recipe.toml",
+        str(tmp_path / "run"),
+    )
+    recipe.write_text(OVERFIT.format(name=name, crop=crop, schedule=schedule + ", validations = 1"))
+    train = ["train", "--data", labels, "--recipe", str(recipe), "--checkpoint-seconds", "9999"]
+    assert main([*train, "--out", run]) == 0
+    assert main(["evaluate", "--truth", labels, "--model", run, "--json"]) == 0
+    score = json.loads(capsys.readouterr().out)
+    assert score["recall"] == 1 and score["precision"] >= 0.85
