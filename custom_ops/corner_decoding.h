@@ -18,6 +18,7 @@ struct CornerMaps {
   const float* logits;   // (height, width, 4, directions + 1)
   const float* offsets;  // (height, width, 4, 2)
   int height, width, directions;
+  float log_directions = logf(directions);
 
   HOST_DEVICE int64_t index(int x, int y, int type) const {
     return (int64_t{y} * width + x) * 4 + type;
@@ -27,17 +28,11 @@ struct CornerMaps {
     return logits + index(x, y, type) * (directions + 1);
   }
 
-  HOST_DEVICE float top_link_logit(const float* cell) const {
-    float top = cell[1];
-    for (int k = 2; k <= directions; ++k) top = greater(top, cell[k]);
-    return top;
-  }
-
   // The logit of eq. 2's probability.
   HOST_DEVICE float cornerness(int x, int y, int type) const {
     const float* cell = classes(x, y, type);
-    const float top = top_link_logit(cell);
-    float sum = 0;
+    float top = cell[1], sum = 0;
+    for (int k = 2; k <= directions; ++k) top = greater(top, cell[k]);
     for (int k = 1; k <= directions; ++k) sum += expf(cell[k] - top);
     const float logit = top + logf(sum) - cell[0];
     return logit == logit ? logit : -INFINITY;
@@ -53,7 +48,10 @@ struct CornerMaps {
   HOST_DEVICE bool is_peak(int x, int y, int type, float least_logit, int radius) const {
     const float* cell = classes(x, y, type);
     // An upper bound that spares nearly every cell its softmax.
-    if (top_link_logit(cell) + logf(directions) - cell[0] < least_logit) return false;
+    const float needed = least_logit + cell[0] - log_directions;
+    int hopeful = 0;
+    for (int k = 1; k <= directions; ++k) hopeful += cell[k] >= needed;
+    if (!hopeful) return false;
     const float own = cornerness(x, y, type);
     if (!(own > least_logit)) return false;
     for (int row = y > radius ? y - radius : 0; row < height && row - y <= radius; ++row) {
@@ -103,8 +101,9 @@ HOST_DEVICE float complete_rectangle(const CornerMaps& maps, const Corner& start
   quad->corners[next] = middle + reach;
   quad->corners[type + 2] = end.at;
   quad->corners[previous] = middle - reach;
-  return start.probability * end.probability * maps.probability_near(middle + reach, next) *
-         maps.probability_near(middle - reach, previous);
+  // Paired by diagonal, so that the same four cells tie exactly whichever one was the start.
+  return (start.probability * end.probability) * (maps.probability_near(middle + reach, next) *
+                                                  maps.probability_near(middle - reach, previous));
 }
 
 }  // namespace tfcrpn

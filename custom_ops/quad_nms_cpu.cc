@@ -56,7 +56,8 @@ class QuadNms : public ThinningKernel {
       const Bounds bounds = bounds_of(quads[i]);
       size_t k = 0;
       while (k < leaders.size() &&
-             !(leaders[k].touches(bounds) && iou(out.quads[k], quads[i]) > overlap_)) {
+             !(leaders[k].may_overlap(bounds, overlap_) &&
+               iou(out.quads[k], quads[i]) > overlap_)) {
         ++k;
       }
       if (k < leaders.size()) {

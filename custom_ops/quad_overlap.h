@@ -16,27 +16,32 @@ HOST_DEVICE bool is_usable(const Quad& quad, float score) {
   return usable;
 }
 
+HOST_DEVICE float area(const Quad& quad) {
+  const Point* p = quad.corners;
+  return fabsf(cross(p[2] - p[0], p[3] - p[1])) / 2;
+}
+
 struct Bounds {
   Point low, high;
+  float quad_area;
 
-  HOST_DEVICE bool touches(const Bounds& other) const {
-    return low.y < other.high.y && other.low.y < high.y && low.x < other.high.x &&
-           other.low.x < high.x;
+  // False where the quads inside cannot reach this IoU, at a fraction of its cost.
+  HOST_DEVICE bool may_overlap(const Bounds& other, float iou) const {
+    const float height = lesser(high.y, other.high.y) - greater(low.y, other.low.y);
+    if (height <= 0) return false;
+    const float width = lesser(high.x, other.high.x) - greater(low.x, other.low.x);
+    const float shared = lesser(width * height, lesser(quad_area, other.quad_area));
+    return shared > iou * (quad_area + other.quad_area - shared);
   }
 };
 
 HOST_DEVICE Bounds bounds_of(const Quad& quad) {
-  Bounds bounds{quad.corners[0], quad.corners[0]};
+  Bounds bounds{quad.corners[0], quad.corners[0], area(quad)};
   for (Point corner : quad.corners) {
     bounds.low = {lesser(bounds.low.x, corner.x), lesser(bounds.low.y, corner.y)};
     bounds.high = {greater(bounds.high.x, corner.x), greater(bounds.high.y, corner.y)};
   }
   return bounds;
-}
-
-HOST_DEVICE float area(const Quad& quad) {
-  const Point* p = quad.corners;
-  return fabsf(cross(p[2] - p[0], p[3] - p[1])) / 2;
 }
 
 HOST_DEVICE float height_at(Point from, Point to, float x) {

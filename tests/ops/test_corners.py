@@ -91,12 +91,7 @@ def test_forms_agree(both_forms, seed, radius):
     (quads, scores), portable = both_forms(decode_corners, logits, offsets, search)
     assert np.all(np.any(scores, axis=1) == [True, True, False])
     np.testing.assert_allclose(scores, portable[1], rtol=1e-4)
-    # Proposals that read the same cells tie, up to rounding, so their order is free.
-    for ours, theirs, score in zip(
-        np.array(quads), np.array(portable[0]), np.array(scores), strict=True
-    ):
-        gaps = np.abs(ours[score > score[-1] * 1.001, None] - theirs).max(axis=(2, 3)).min(axis=1)
-        assert np.all(gaps < 1e-3)
+    np.testing.assert_allclose(quads, portable[0], atol=1e-3)
 
 
 @pytest.mark.parametrize("side", [0, 1])

@@ -150,8 +150,10 @@ class Backbone(layers.Layer):
         ]
 
     def call(self, images: KerasTensor, training: bool = False) -> dict[int, KerasTensor]:
-        x = ops.cast(images, self.compute_dtype)
-        x = (x - ops.array(IMAGENET_MEAN, x.dtype)) / ops.array(IMAGENET_DEVIATION, x.dtype)
+        # In rows of 32 pixels, because broadcasting over 3 channels is slow.
+        x = ops.reshape(ops.cast(images, self.compute_dtype), (-1, 32 * 3))
+        mean, deviation = (ops.array(32 * c, x.dtype) for c in (IMAGENET_MEAN, IMAGENET_DEVIATION))
+        x = ops.reshape((x - mean) / deviation, ops.shape(images))
         features = {}
         for stride, stage in zip(STRIDES, self.stages, strict=True):
             features[stride] = x = stage(x, training=training)

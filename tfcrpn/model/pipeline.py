@@ -40,8 +40,8 @@ class Pipeline:
         size = ops.cast(ops.stack(ops.shape(pixels)[:2]), "int32")
         working_size = network_size(size, self.decoding)
         stages = self._decode(_resized_and_padded(pixels, size, working_size))
-        extent = ops.cast(size[::-1], "float32")
-        scale = extent / ops.cast(working_size[::-1], "float32")
+        extent = ops.cast(ops.flip(size, 0), "float32")
+        scale = extent / ops.cast(ops.flip(working_size, 0), "float32")
 
         def restore(lists: dict[Proposals, ScoredQuads]) -> dict[Proposals, ScoredQuads]:
             return {

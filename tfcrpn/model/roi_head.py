@@ -41,7 +41,7 @@ def dual_roi(pooled: KerasTensor) -> KerasTensor:
 
 class RoiHead(layers.Layer):
     def __init__(self, shape: RoiHeadShape, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(autocast=False, **kwargs)  # float16 cannot hold pixel coordinates
         self.shape = shape
         self.hidden = [layers.Dense(shape.units, "relu", name=f"hidden{i}") for i in (1, 2)]
         self.dropout = layers.Dropout(shape.dropout) if shape.dropout else None

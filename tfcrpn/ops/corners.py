@@ -63,12 +63,13 @@ def decode_corners(logits: KerasTensor, offsets: KerasTensor, search: CornerSear
     maps = ops.where(ops.isnan(maps), -math.inf, maps)
     is_peak = (maps > least_logit) & (maps >= ops.max_pool(maps, 2 * search.radius + 1, 1, "same"))
     peaks = ops.where(is_peak, maps, -math.inf)
-    corners = [
-        _strongest_corners(peaks[..., i], logits[..., i, :], offsets[..., i, :], search.per_type)
-        for i in range(4)
-    ]
+    probabilities = ops.sigmoid(maps)
+    by_type = (ops.unstack(x, 4, axis=3) for x in (peaks, probabilities, logits, offsets))
+    corners = [_strongest_corners(search.per_type, *each) for each in zip(*by_type, strict=True)]
     rectangles = [
-        _rectangles(corners, maps, first, side, logits.shape[-1] - 1, search.link_tolerance)
+        _rectangles(
+            corners, probabilities, first, side, logits.shape[-1] - 1, search.link_tolerance
+        )
         for first in (0, 1)  # step 5
         for side in (1, -1)
     ]
@@ -87,20 +88,25 @@ class _Corners(NamedTuple):
 
 
 def _strongest_corners(
-    peaks: KerasTensor, logits: KerasTensor, offsets: KerasTensor, count: int
+    count: int,
+    peaks: KerasTensor,
+    probabilities: KerasTensor,
+    logits: KerasTensor,
+    offsets: KerasTensor,
 ) -> _Corners:
     """Step 1, for one corner type."""
     strengths, cells = strongest(flat_cells(peaks), count)
     centres = cell_centres(cells, ops.shape(peaks)[2])
     links = ops.argmax(gather_rows(flat_cells(logits), cells)[..., 1:], axis=-1)
-    return _Corners(
-        centres + gather_rows(flat_cells(offsets), cells), links, ops.sigmoid(strengths)
+    probability = ops.where(
+        strengths > -math.inf, gather_rows(flat_cells(probabilities), cells), 0.0
     )
+    return _Corners(centres + gather_rows(flat_cells(offsets), cells), links, probability)
 
 
 def _rectangles(
     corners: list[_Corners],
-    maps: KerasTensor,
+    probabilities: KerasTensor,
     first: int,
     side: int,
     directions: int,
@@ -121,23 +127,24 @@ def _rectangles(
 
     reach = ray * ops.sqrt(ops.sum(half * half, -1) / ops.sum(ray * ray, -1))[..., None]
     following, preceding = middle + reach, middle - reach
-    scores = start.probability * end.probability
-    scores *= _probability_near(maps[..., first + 1], following)
-    scores *= _probability_near(maps[..., first - 1], preceding)
+    # Paired by diagonal, so that the same four cells tie exactly whichever one was the start.
+    scores = _read_near(probabilities[..., first + 1], following)
+    scores *= _read_near(probabilities[..., first - 1], preceding)
+    scores *= start.probability * end.probability
 
     spread = ops.zeros_like(reach)
     points = [start.at + spread, following, end.at + spread, preceding]
     quads = ops.stack(points[-first:] + points[:-first], axis=-2)
-    batch = ops.shape(maps)[0]
+    batch = ops.shape(scores)[0]
     scores = ops.where(is_matched, scores, 0.0)
     return ops.reshape(quads, (batch, -1, 4, 2)), ops.reshape(scores, (batch, -1))
 
 
-def _probability_near(maps: KerasTensor, points: KerasTensor) -> KerasTensor:
-    """Reads (B, H, W) logits at points (B, ..., 2), which may lie up to a cell outside."""
+def _read_near(maps: KerasTensor, points: KerasTensor) -> KerasTensor:
+    """Reads (B, H, W) maps at points (B, ..., 2), which may lie up to a cell outside."""
     _, height, width = ops.shape(maps)
     size = ops.cast(ops.stack([width, height]), "float32")
     is_near = ops.all((points > -1) & (points < size + 1), axis=-1)
     cells = ops.cast(ops.clip(ops.where(is_near[..., None], points, 0.0), 0.0, size - 1), "int32")
-    logits = gather_rows(flat_cells(maps), cells[..., 1] * width + cells[..., 0])
-    return ops.where(is_near, ops.sigmoid(logits), 0.0)
+    values = gather_rows(flat_cells(maps), cells[..., 1] * width + cells[..., 0])
+    return ops.where(is_near, values, 0.0)

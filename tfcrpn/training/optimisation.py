@@ -48,7 +48,7 @@ def averaged_weights(network: TextNetwork) -> Weights:
     """The weights to validate and ship: the moving average, where the schedule keeps one."""
     optimizer: keras.Optimizer = getattr(network.optimizer, "inner_optimizer", network.optimizer)
     averages = {}
-    if optimizer.use_ema and int(optimizer.iterations):
+    if optimizer.use_ema and optimizer.iterations.numpy():
         paths = (variable.path for variable in network.trainable_variables)
         averages = dict(zip(paths, optimizer._model_variables_moving_average, strict=True))
     variables = network.named_variables().items()

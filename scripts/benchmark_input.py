@@ -1,0 +1,44 @@
+"""Measures the input pipeline alone: crops a second, and memory, for each number of workers."""
+
+import argparse
+import itertools
+import resource
+import time
+
+from tfcrpn.data.batches import Batches
+from tfcrpn.training.plan import make_plan
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs="+", required=True)
+    parser.add_argument("--recipe", default="words")
+    parser.add_argument("--workers", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--batches", type=int, default=100)
+    args = parser.parse_args()
+    plan, sources, _ = make_plan(args.recipe, args.data)
+    recipe, size = plan.recipe, plan.recipe.schedule.batch
+    batches = Batches(
+        sources, plan.mix, recipe.augmentation, recipe.architecture, recipe.objective, 0
+    )
+
+    for workers in args.workers:
+        stream = batches.stream((range(i, i + size) for i in itertools.count(0, size)), workers)
+        arrivals = [
+            time.perf_counter() for _ in itertools.islice(stream, 4 * workers + args.batches + 1)
+        ]
+        stream.close()
+        speed = (
+            args.batches * size / (arrivals[-1] - arrivals[4 * workers])
+        )  # once all have started
+        own, worker = (
+            resource.getrusage(who).ru_maxrss // 1024
+            for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        )
+        print(
+            f"{workers} workers: {speed:.0f} crops/s, peak {own} MB here and {worker} MB a worker"
+        )
+
+
+if __name__ == "__main__":
+    main()
