@@ -34,8 +34,9 @@ def main() -> None:
     args = parser.parse_args()
     files = find_images(args.folder)[: args.count]
 
+    detectors: dict[str, Callable[[Path], object]] = {"tfcrpn": load_detector(args)}
     ours = None
-    for name, detect in {"tfcrpn": load_detector(args), **peers()}.items():
+    for name, detect in (detectors | peers()).items():
         seconds = []
         for file in files[:WARM_UP] + files:
             began = time.perf_counter()

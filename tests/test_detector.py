@@ -47,6 +47,12 @@ def test_each_mode_gives_the_same_boxes_without_the_native_ops(mode, monkeypatch
     assert len(detector(np.full((64, 64, 3), 200, np.uint8))) == 0
 
 
+def test_the_graph_optimiser_accepts_the_pipeline(capfd):
+    # When it gives up it only logs, and convolutions stay unfused and a quarter slower.
+    Detector.load()(SAMPLE)
+    assert "meta_optimizer" not in capfd.readouterr().err
+
+
 def test_every_kind_of_input_gives_the_same_boxes(detector, found):
     image = Image.open(SAMPLE)
     reversed_channels = np.array(image)[..., ::-1].copy()

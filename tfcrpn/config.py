@@ -48,6 +48,7 @@ class RoiHeadShape(Settings, frozen=True):
     context: float = 0.0  # margin on each side, as a share of the box's short side
     dual: bool = True
     units: Count = 4096
+    start_deviation: Positive | None = None  # of those units' weights; None is Glorot's rule
     dropout: Share = 0.5
     frame: Literal["upright", "box"] = "upright"  # the axes that corner offsets are measured on
     reading_direction: bool = False

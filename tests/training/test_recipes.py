@@ -4,6 +4,7 @@ import pytest
 from support import write_signs
 
 from tfcrpn.cli import main
+from tfcrpn.data.samples import is_validation
 from tfcrpn.errors import InputError
 from tfcrpn.training.plan import make_plan
 from tfcrpn.training.recipe import load_recipe
@@ -70,13 +71,12 @@ schedule = {{ {schedule} }}
         ("crpn-vgg16", "", "steps = 300, drops = [0.8]"),
     ],
 )
-def test_a_paper_recipe_overfits_three_pictures(tmp_path, capsys, name, crop, schedule):
+def test_a_paper_recipe_overfits_a_few_pictures(tmp_path, capsys, name, crop, schedule):
     """The recipe at full width from ImageNet weights, with only its sizes and length changed."""
-    labels, recipe, run = (
-        str(write_signs(tmp_path, 3)),
-        tmp_path / "recipe.toml",
-        str(tmp_path / "run"),
-    )
+    labels, recipe, run = write_signs(tmp_path, 4), tmp_path / "recipe.toml", str(tmp_path / "run")
+    rows = labels.read_text().splitlines(keepends=True)
+    labels.write_text("".join(row for row in rows if not is_validation(row.split()[0])))
+    labels = str(labels)
     recipe.write_text(OVERFIT.format(name=name, crop=crop, schedule=schedule + ", validations = 1"))
     train = ["train", "--data", labels, "--recipe", str(recipe), "--checkpoint-seconds", "9999"]
     assert main([*train, "--out", run]) == 0

@@ -43,7 +43,18 @@ class RoiHead(layers.Layer):
     def __init__(self, shape: RoiHeadShape, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)  # float16 cannot hold pixel coordinates
         self.shape = shape
-        self.hidden = [layers.Dense(shape.units, "relu", name=f"hidden{i}") for i in (1, 2)]
+        deviation = shape.start_deviation
+        self.hidden = [
+            layers.Dense(
+                shape.units,
+                "relu",
+                kernel_initializer=initializers.RandomNormal(0, deviation)
+                if deviation
+                else "glorot_uniform",
+                name=f"hidden{i}",
+            )
+            for i in (1, 2)
+        ]
         self.dropout = layers.Dropout(shape.dropout) if shape.dropout else None
         self.predict = layers.Dense(
             13 if shape.reading_direction else 9,
