@@ -69,10 +69,10 @@ def dense_proposals(
         quads, scores = merge_neighbours(quads, scores, search.overlap)
     limit = search.boxes if fixed else None
     quads, scores = quad_nms(quads, scores, search.overlap, merge=is_parallel, limit=limit)
-    return blank_unless(scores > 0, quads, _mean_inside(score_map, quads))
+    return blank_unless(scores > 0, quads, mean_score(score_map, quads))
 
 
-def _mean_inside(score_map: KerasTensor, quads: KerasTensor) -> KerasTensor:
+def mean_score(score_map: KerasTensor, quads: KerasTensor) -> KerasTensor:
     """The mean score over the part of each quad that is trained to be text."""
     centres, sizes, angles = ops.split(enclosing_boxes(quads / DENSE_STRIDE), [2, 4], axis=-1)
     sizes -= 2 * SHRINK * ops.min(sizes, axis=-1, keepdims=True)

@@ -7,6 +7,7 @@ from keras import KerasTensor, ops
 
 from tfcrpn.config import COARSEST_STRIDE, PADDING_GREY, Decoding, Proposals
 from tfcrpn.model.corner_head import CornerMaps
+from tfcrpn.model.dense_head import mean_score
 from tfcrpn.model.network import Maps, TextNetwork
 from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import box_points, enclosing_boxes, start_at
@@ -62,10 +63,12 @@ class Pipeline:
             fixed=not runtime.is_plain_tensorflow(),
         )
         proposals = {m: joined(*found.values()) if m == "fused" else found[m] for m in self.modes}
-        detections = {mode: self._refine(maps, *proposals[mode]) for mode in self.modes}
+        detections = {mode: self._refine(maps, mode, *proposals[mode]) for mode in self.modes}
         return Stages(image, maps.corner, maps.dense and maps.dense.logits, proposals, detections)
 
-    def _refine(self, maps: Maps, quads: KerasTensor, scores: KerasTensor) -> ScoredQuads:
+    def _refine(
+        self, maps: Maps, mode: Proposals, quads: KerasTensor, scores: KerasTensor
+    ) -> ScoredQuads:
         limit = None if runtime.is_plain_tensorflow() else scores.shape[1]
         if not self.network.roi_head:
             return best_rows(box_points(enclosing_boxes(quads)), scores, limit)
@@ -74,6 +77,10 @@ class Pipeline:
         if regions.top_left is not None:
             quads = start_at(quads, ops.argmax(regions.top_left, axis=-1))
         verdicts = ops.sigmoid(regions.logits)
+        if mode == "fused" and maps.dense:
+            # The score map vetoes corners that were linked across background.
+            support = mean_score(ops.sigmoid(maps.dense.logits), quads)
+            verdicts = ops.power(verdicts * support * support, 1 / 3)
         scores = ops.where((scores > 0) & (verdicts >= LOWEST_SCORE), verdicts, 0.0)
         return quad_nms(
             quads, scores, self.decoding.overlap, merge=self.decoding.merge, limit=limit
