@@ -42,7 +42,8 @@ def assert_identical(first, second):
 def test_a_shared_step_is_a_single_device_step(train, recipe, tmp_path):
     # SGD, because Adam would hide a gradient that is scaled wrongly.
     recipe.write_text(
-        recipe.read_text() + 'optimizer = "sgd"\nwarmup = 0.0\nclip_norm = 1e9\nlearning_rate = 0.1'
+        recipe.read_text()
+        + 'optimizer = "sgd"\nwarmup = 0.0\nclip_norm = 1e9\n[fine_tuning]\nlearning_rate = 0.03'
     )
     train += ["--init", "words", "--steps", "1", "--out"]
     finish(start_python(REPLICA, 1, tmp_path / "single.npz", *train, tmp_path / "a"))

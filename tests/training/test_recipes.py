@@ -16,6 +16,15 @@ def test_the_crpn_schedule_is_the_papers(signs):
     assert rates == pytest.approx([1e-3, 1e-3, 1e-4, 1e-4])
 
 
+def test_fine_tuning_is_shorter_and_gentler_unless_told_otherwise(signs):
+    fresh, tuned, told = (
+        make_plan("words", [str(signs)], init=init, schedule_changes=changes)[0].recipe.schedule
+        for init, changes in ((None, {}), ("words", {}), ("words", {"steps": 7}))
+    )
+    assert tuned.steps < fresh.steps and tuned.learning_rate < fresh.learning_rate
+    assert told == tuned.but(steps=7)
+
+
 def test_minutes_replace_steps_as_the_budget():
     schedule = load_recipe("words").schedule.but(minutes=10, warmup=0.1, decay_from=0.5)
     rates = [schedule.rate_at(schedule.progress(10**9, seconds)) for seconds in (30, 200, 450, 600)]

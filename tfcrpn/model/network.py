@@ -16,6 +16,7 @@ from tfcrpn.config import (
     DenseSearch,
     Objective,
 )
+from tfcrpn.errors import InputError
 from tfcrpn.model.backbones import Backbone
 from tfcrpn.model.conv import fold_batch_norm
 from tfcrpn.model.corner_head import CornerHead, CornerMaps, corner_losses, corner_proposals
@@ -161,6 +162,6 @@ class TextNetwork(keras.Model):
         weights = fold_batch_norm(weights) if self.folded else weights
         variables = self.named_variables()
         if odd := weights.keys() ^ variables.keys():
-            raise ValueError(f"the weights do not fit the architecture, starting with {min(odd)}")
+            raise InputError(f"the weights do not fit the architecture, starting with {min(odd)}")
         for name, variable in variables.items():
             variable.assign(weights[name])

@@ -36,19 +36,17 @@ def make_plan(
     if seed < 0:
         raise UsageError("--seed cannot be negative")
     recipe, changes = load_recipe(recipe_name), schedule_changes or {}
-    architecture, schedule = (
-        recipe.architecture.but(backbone=backbone),
-        recipe.schedule.but(**changes),
-    )
-    if changes.get("steps"):
-        schedule = msgspec.structs.replace(schedule, minutes=None)
-
+    architecture, schedule = recipe.architecture.but(backbone=backbone), recipe.schedule
     start = None
     if init:
         description, start = load_model(init)
         if description.architecture != architecture:
             raise UsageError(f"{init} has another architecture; give its --recipe and --backbone")
-        schedule = schedule.but(learning_rate=schedule.learning_rate * schedule.fine_tuning)
+        if recipe.fine_tuning:
+            schedule = schedule.but(**msgspec.structs.asdict(recipe.fine_tuning))
+    schedule = schedule.but(**changes)
+    if changes.get("steps"):
+        schedule = msgspec.structs.replace(schedule, minutes=None)
 
     sources = open_sources(data)
     weights = mix or [source.size for source in sources]

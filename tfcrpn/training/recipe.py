@@ -27,7 +27,6 @@ class Schedule(Settings, frozen=True):
     warmup: Share = 0.0
     drops: tuple[Share, ...] = ()  # the rate falls tenfold at each
     decay_from: Share = 1.0  # from here the rate falls linearly to nothing
-    fine_tuning: Positive = 0.1  # multiplies the rate when starting from a trained model
     averaging: Share = 0.0  # how much of the weights' moving average each step keeps
     validations: Count = 10
     validation_pictures: Count = 300  # at most, over all sources
@@ -42,10 +41,19 @@ class Schedule(Settings, frozen=True):
         return self.learning_rate * rise * fall * drops
 
 
+class FineTuning(Settings, frozen=True):
+    """What replaces the schedule's own when a run starts from a trained model."""
+
+    learning_rate: Positive
+    steps: Count
+    drops: tuple[Share, ...] = ()
+
+
 class Recipe(Settings, frozen=True):
     architecture: Architecture
     decoding: Decoding
     schedule: Schedule
+    fine_tuning: FineTuning | None = None
     objective: Objective = Objective()
     augmentation: Augmentation = Augmentation()
     imagenet: bool = True  # where the backbone starts, if not from a trained model
