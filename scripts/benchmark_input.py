@@ -1,12 +1,19 @@
-"""Measures the input pipeline alone: crops a second, and memory, for each number of workers."""
+"""Measures the input pipeline alone: crops a second, and memory, by worker count. Linux only."""
 
 import argparse
 import itertools
-import resource
+import multiprocessing
+import re
 import time
+from pathlib import Path
 
 from tfcrpn.data.batches import Batches
 from tfcrpn.training.plan import make_plan
+
+
+def peak_megabytes(process: multiprocessing.process.BaseProcess) -> int:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) // 1024
 
 
 def main() -> None:
@@ -27,14 +34,12 @@ def main() -> None:
         arrivals = [
             time.perf_counter() for _ in itertools.islice(stream, 4 * workers + args.batches + 1)
         ]
+        own = peak_megabytes(multiprocessing.current_process())
+        worker = max(map(peak_megabytes, multiprocessing.active_children()))
         stream.close()
         speed = (
             args.batches * size / (arrivals[-1] - arrivals[4 * workers])
         )  # once all have started
-        own, worker = (
-            resource.getrusage(who).ru_maxrss // 1024
-            for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        )
         print(
             f"{workers} workers: {speed:.0f} crops/s, peak {own} MB here and {worker} MB a worker"
         )

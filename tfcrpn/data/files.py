@@ -4,7 +4,6 @@ import functools
 import logging
 import os
 import posixpath
-import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -75,17 +74,18 @@ def walk(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def blame(where: object) -> Iterator[None]:
+def blame(where: object, line: int = 0) -> Iterator[None]:
     """Turns a failure to read or understand into an `InputError` that begins with `where`."""
+    place = f"{where}, line {line}" if line else where
     try:
         yield
     except InputError:
         raise
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = line or error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{where}, line {line}: not UTF-8 text; save the file as UTF-8") from None
     except (ValueError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{where}: {getattr(error, 'strerror', None) or error}") from None
+        raise InputError(f"{place}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def warn_of(what: str, files: Sequence[object]) -> None:
@@ -114,16 +114,23 @@ def read_text(path: Path) -> str:
         return read_bytes(path).decode("utf-8-sig")
 
 
+def read_lines(path: Path) -> Iterator[bytes]:
+    """One at a time, since a label file can be hundreds of megabytes."""
+    with blame(path), open_file(path) as file:
+        for line in file:
+            yield from line.rstrip(b"\r\n").split(b"\r")
+
+
 def read_rows(path: Path, parse: Callable[[str], T]) -> Iterator[T]:
     """Parses each row that is not blank. A `ValueError` is reported with the file and line."""
-    # Not `splitlines`, which also breaks at characters that a transcription may hold.
-    for number, row in enumerate(re.split(r"\r*\n|\r", read_text(path)), start=1):
-        # Files joined with `cat` have a byte order mark at each seam.
-        row = row.lstrip("\ufeff").strip()
-        if row.strip(",;"):  # a spreadsheet's blank row keeps its separators
-            with blame(f"{path}, line {number}"):
-                parsed = parse(row)
-            yield parsed
+    for number, line in enumerate(read_lines(path), start=1):
+        with blame(path, number):
+            # Decoded by line, as files joined with `cat` have a byte order mark at each seam.
+            row = line.decode("utf-8-sig").strip()
+            if not row.strip(",;"):  # a spreadsheet's blank row keeps its separators
+                continue
+            parsed = parse(row)
+        yield parsed
 
 
 def new_folder(path: Path) -> None:

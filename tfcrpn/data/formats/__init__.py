@@ -3,9 +3,10 @@
 import json
 import os
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
-from tfcrpn.data.files import blame, is_file, is_folder, read_bytes, read_text, walk, warn_of
+from tfcrpn.data.files import blame, is_file, is_folder, read_lines, read_text, walk, warn_of
 from tfcrpn.data.formats import (
     coco,
     coco_text,
@@ -98,7 +99,8 @@ def _read_file(path: Path, pictures: Pictures, named: bool = False) -> Sequence[
             return td500.read(path, pictures)
         case ".json":
             return _read_json(path, pictures)
-    rows = [row.strip() for row in read_bytes(path).decode("utf-8-sig", "replace").splitlines()]
+    first_lines = islice(filter(bytes.strip, read_lines(path)), 100)
+    rows = [line.decode("utf-8-sig", "replace").strip() for line in first_lines]
     if any(map(paddleocr.ROW.fullmatch, rows)) or path.name == "Label.txt":
         return paddleocr.read(path, pictures)
     if path.suffix.lower() == ".txt" and (
