@@ -43,8 +43,9 @@ class BuildWithModels(build_py):
     def run(self) -> None:
         super().run()
         if not self.editable_mode:
-            shipped = Path(self.build_lib, "tfcrpn", "saved_models", "words")
-            shutil.copytree("saved_models/words", shipped, dirs_exist_ok=True)
+            for name in ("words", "lines"):
+                model = Path("saved_models", name)
+                shutil.copytree(model, Path(self.build_lib, "tfcrpn", model), dirs_exist_ok=True)
 
 
 setup(

@@ -47,6 +47,12 @@ def test_each_mode_gives_the_same_boxes_without_the_native_ops(mode, monkeypatch
     assert len(detector(np.full((64, 64, 3), 200, np.uint8))) == 0
 
 
+def test_the_line_model_joins_words_into_lines():
+    bread = WORDS[2:6]  # "fresh bread every morning"
+    line = [bread[0, 0], bread[3, 1], bread[3, 2], bread[0, 3]]
+    assert share_found(Detector.load("lines")(SAMPLE).quads, [line]) == 1
+
+
 def test_the_graph_optimiser_accepts_the_pipeline(capfd):
     # When it gives up it only logs, and convolutions stay unfused and a quarter slower.
     Detector.load()(SAMPLE)

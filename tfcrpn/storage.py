@@ -18,7 +18,7 @@ FORMAT = 1
 MODEL_FILE = "model.safetensors"
 # A wheel holds the shipped models inside the package, and a checkout beside it.
 SHIPPED_FOLDERS = [folder / "saved_models" for folder in Path(__file__).parents[:2]]
-SHIPPED = ("words",)
+SHIPPED = ("words", "lines")
 
 Header = TypeVar("Header", bound=Settings)
 Weights = dict[str, np.ndarray]

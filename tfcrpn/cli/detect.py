@@ -11,7 +11,7 @@ from tfcrpn.errors import InputError, UsageError
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="pictures, or folders of them")
-    add("--model", default="words", metavar="words|DIR", help="default: words")
+    add("--model", default="words", metavar="words|lines|DIR", help="default: words")
     add_model_options(parser)
     add("--format", choices=["json", "icdar"], default="json", help="default: json")
     add("--out", type=Path, metavar="DIR", help="write a file for each picture instead of printing")

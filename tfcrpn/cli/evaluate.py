@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     source.add_argument(
         "--predictions", type=Path, metavar="PATH", help="ICDAR files, or what `detect` wrote"
     )
-    source.add_argument("--model", metavar="NAME", help="words, or a folder")
+    source.add_argument("--model", metavar="NAME", help="words, lines or a folder")
     add("--protocol", choices=PROTOCOLS, default="icdar15", help="default: icdar15")
     add("--split", choices=("all", "validation"), default="all", help="default: all")
     add("--json", action="store_true", help="print the figures as JSON")

@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
     add("--recipe", default="words", metavar="NAME|FILE", help="default: words")
-    add("--init", metavar="words|DIR", help="fine-tune this model")
+    add("--init", metavar="words|lines|DIR", help="fine-tune this model")
     add("--backbone", choices=["vgg16", "resnet50", "small"])
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--steps", type=positive(int), metavar="N")
