@@ -1,4 +1,4 @@
-"""Times tfcrpn and PP-OCRv6 small in turn, each from JPEG file to boxes. Needs the `peer` extra."""
+"""Times tfcrpn and PP-OCRv6 small in turn, each from JPEG file to boxes. See docs/figures.md."""
 
 import argparse
 import time
