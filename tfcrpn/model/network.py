@@ -154,9 +154,6 @@ class TextNetwork(keras.Model):
         """The weights under the names that saved models use."""
         return {weight.path.removeprefix(f"{self.name}/"): weight for weight in self.weights}
 
-    def named_weights(self) -> dict[str, np.ndarray]:
-        return {name: variable.numpy() for name, variable in self.named_variables().items()}
-
     def load_named_weights(self, weights: dict[str, np.ndarray]) -> None:
         """Sets every weight, from those of an unfolded network of the same architecture."""
         weights = fold_batch_norm(weights) if self.folded else weights
