@@ -1,29 +1,23 @@
 """A picture goes in, and `Detections` come out."""
 
 import os
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, Self, overload
+from typing import Self
 
-import numpy as np
-from keras import KerasTensor
-from PIL import Image
+from keras import KerasTensor, ops
 
-from tfcrpn.concurrency import map_ahead
+from tfcrpn.base_detector import BaseDetector
 from tfcrpn.config import Proposals
 from tfcrpn.detections import Detections
-from tfcrpn.errors import InputError, UsageError
+from tfcrpn.errors import UsageError
 from tfcrpn.images import Picture, read_image
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.model.pipeline import Pipeline
+from tfcrpn.model.pipeline import Pipeline, Stages
 from tfcrpn.ops.runtime import compile_for_any_size
-from tfcrpn.ops.tensors import ScoredQuads
+from tfcrpn.ops.tensors import ScoredQuads, as_numpy
 from tfcrpn.storage import SavedModel, load_model
 
-THREADS = 2  # one picture is decoded while another is in the network
 
-
-class Detector:
+class Detector(BaseDetector):
     """Finds text at any angle. One detector may be called from several threads.
 
     >>> detector = Detector.load("words")
@@ -47,14 +41,11 @@ class Detector:
             )
         self.threshold = decoding.thresholds.get(mode, 0.5) if threshold is None else threshold
 
-        network = TextNetwork(architecture, folded=True)
+        self.network = network = TextNetwork(architecture, folded=True)
         network.load_named_weights(model.weights)
-        pipeline = Pipeline(network, decoding.but(scale=scale), (mode,))
-
-        def detect(pixels: KerasTensor) -> ScoredQuads:
-            return pipeline(pixels).detections[mode]
-
-        self._detect = compile_for_any_size(detect)
+        self._pipeline = Pipeline(network, decoding.but(scale=scale), (mode,))
+        self._find = compile_for_any_size(self.find)
+        self._look = compile_for_any_size(self._pipeline)
 
     @classmethod
     def load(
@@ -77,36 +68,15 @@ class Detector:
     def __call__(self, picture: Picture) -> Detections:
         """Takes a path, encoded bytes, a uint8 RGB array or a PIL image. Raises `InputError`."""
         pixels = read_image(picture)
-        quads, scores = map(np.asarray, self._detect(pixels))
-        found = Detections(quads, scores, width=pixels.shape[1], height=pixels.shape[0])
-        return found[(scores > 0) & (scores >= self.threshold)]
+        quads, scores = as_numpy(self._find(pixels))
+        return Detections(quads, scores, width=pixels.shape[1], height=pixels.shape[0])
 
-    @overload
-    def map(self, pictures: Iterable[Picture]) -> Iterator[Detections]: ...
+    def find(self, pixels: KerasTensor) -> ScoredQuads:
+        """The whole search on tensors, as exports trace it: uint8 (height, width, 3) to N quads."""
+        quads, scores = self._pipeline(pixels).detections[self.proposals]
+        kept = ops.nonzero((scores > 0) & (scores >= self.threshold))[0]
+        return ops.take(quads, kept, axis=0), ops.take(scores, kept)
 
-    @overload
-    def map(
-        self, pictures: Iterable[Picture], *, errors: Literal["return"]
-    ) -> Iterator[Detections | InputError]: ...
-
-    def map(
-        self, pictures: Iterable[Picture], *, errors: Literal["raise", "return"] = "raise"
-    ) -> Iterator[Detections | InputError]:
-        """Detects lazily and in order, working on the next pictures meanwhile.
-
-        With `errors="return"`, an unreadable picture yields its error and the rest go on.
-        """
-        if isinstance(pictures, str | bytes | os.PathLike):
-            raise TypeError("map takes several pictures; call the detector itself for one")
-
-        def detect(picture: Picture) -> Detections | InputError:
-            try:
-                return self(picture)
-            except InputError as error:
-                if errors == "raise":
-                    raise
-                return error
-
-        # A video reader may refill one array for every frame.
-        owned = (p.copy() if isinstance(p, np.ndarray | Image.Image) else p for p in pictures)
-        return map_ahead(detect, owned, ThreadPoolExecutor(THREADS), ahead=THREADS + 1)
+    def stages(self, picture: Picture) -> Stages:
+        """The maps, proposals and boxes of one look at the whole picture, as NumPy arrays."""
+        return as_numpy(self._look(read_image(picture)))

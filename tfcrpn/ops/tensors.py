@@ -1,9 +1,17 @@
 """Checking, gathering and selecting rows of batched tensors."""
 
-from keras import KerasTensor, ops
+from typing import TypeVar
+
+import numpy as np
+from keras import KerasTensor, ops, tree
 
 ScoredQuads = tuple[KerasTensor, KerasTensor]
 Tensors = dict[str, KerasTensor]
+Nest = TypeVar("Nest")
+
+
+def as_numpy(tensors: Nest) -> Nest:
+    return tree.map_structure(lambda x: None if x is None else np.asarray(x), tensors)
 
 
 def checked(name: str, tensor: KerasTensor, *expected: int | None) -> KerasTensor:

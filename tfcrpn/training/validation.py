@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import keras
 import numpy as np
 from tqdm import tqdm
 
@@ -15,6 +14,7 @@ from tfcrpn.data.sources import Source
 from tfcrpn.model.network import TextNetwork
 from tfcrpn.model.pipeline import Pipeline, Stages
 from tfcrpn.ops.runtime import compile_for_any_size
+from tfcrpn.ops.tensors import as_numpy
 from tfcrpn.storage import Weights, as_stored
 from tfcrpn.training.recipe import Recipe
 
@@ -53,7 +53,7 @@ class Validator:
         examples = []
         for name, samples in self.sets.items():
             for index, sample in enumerate(tqdm(samples, "validating", leave=False, disable=None)):
-                stages = keras.tree.map_structure(_to_numpy, self.run(sample.read()))
+                stages = as_numpy(self.run(sample.read()))
                 if index < EXAMPLES:
                     examples.append((sample, stages))
                 results[name].append(
@@ -91,7 +91,3 @@ class Validator:
         # Smoothed, since on a few hundred words the highest single point is partly luck.
         best = np.convolve(f, np.hanning(11), "same").argmax()
         return float(candidates[best]), [sweep[best][1] for sweep in sweeps]
-
-
-def _to_numpy(tensor: keras.KerasTensor | None) -> np.ndarray | None:
-    return None if tensor is None else np.asarray(tensor)

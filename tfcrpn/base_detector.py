@@ -1,0 +1,53 @@
+"""What a local detector and the client of a server have in common."""
+
+import abc
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal, overload
+
+import numpy as np
+from PIL import Image
+
+from tfcrpn.concurrency import map_ahead
+from tfcrpn.detections import Detections
+from tfcrpn.errors import InputError
+from tfcrpn.images import Picture
+
+
+class BaseDetector(abc.ABC):
+    threads = 2  # one picture is decoded while another is in the network
+
+    @abc.abstractmethod
+    def __call__(self, picture: Picture) -> Detections:
+        """Takes a path, encoded bytes, a uint8 RGB array or a PIL image. Raises `InputError`."""
+
+    @overload
+    def map(self, pictures: Iterable[Picture]) -> Iterator[Detections]: ...
+
+    @overload
+    def map(
+        self, pictures: Iterable[Picture], *, errors: Literal["return"]
+    ) -> Iterator[Detections | InputError]: ...
+
+    def map(
+        self, pictures: Iterable[Picture], *, errors: Literal["raise", "return"] = "raise"
+    ) -> Iterator[Detections | InputError]:
+        """Detects lazily and in order, working on the next pictures meanwhile.
+
+        With `errors="return"`, an unreadable picture yields its error and the rest go on.
+        """
+        if isinstance(pictures, str | bytes | os.PathLike):
+            raise TypeError("map takes several pictures; call the detector itself for one")
+
+        def detect(picture: Picture) -> Detections | InputError:
+            try:
+                return self(picture)
+            except InputError as error:
+                if errors == "raise":
+                    raise
+                return error
+
+        # A video reader may refill one array for every frame.
+        owned = (p.copy() if isinstance(p, np.ndarray | Image.Image) else p for p in pictures)
+        return map_ahead(detect, owned, ThreadPoolExecutor(self.threads), ahead=self.threads + 1)
