@@ -19,8 +19,12 @@ class BaseDetector(abc.ABC):
     threads = 2  # one picture is decoded while another is in the network
 
     @abc.abstractmethod
+    def _detect(self, picture: Picture) -> Detections:
+        """The text in any order. Called from several threads, with whatever `read_image` takes."""
+
     def __call__(self, picture: Picture) -> Detections:
         """Takes a path, encoded bytes, a uint8 RGB array or a PIL image. Raises `InputError`."""
+        return self._detect(picture)
 
     @overload
     def map(self, pictures: Iterable[Picture]) -> Iterator[Detections]: ...

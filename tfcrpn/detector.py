@@ -65,8 +65,7 @@ class Detector(BaseDetector):
         """
         return cls(load_model(model), proposals=proposals, threshold=threshold, scale=scale)
 
-    def __call__(self, picture: Picture) -> Detections:
-        """Takes a path, encoded bytes, a uint8 RGB array or a PIL image. Raises `InputError`."""
+    def _detect(self, picture: Picture) -> Detections:
         pixels = read_image(picture)
         quads, scores = as_numpy(self._find(pixels))
         return Detections(quads, scores, width=pixels.shape[1], height=pixels.shape[0])

@@ -11,6 +11,9 @@ from tfcrpn.errors import InputError
 
 Picture = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
+MAX_PIXELS = 500_000_000  # the largest phone photos have 200 million
+LIGHT_INK = 160  # a transparent picture whose mean grey is above this is laid on black
+
 SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 )
@@ -66,7 +69,7 @@ def _pixels(image: Image.Image) -> np.ndarray:
 def _flatten(image: Image.Image) -> Image.Image:
     """Lays light ink on black and dark ink on white, so that neither vanishes."""
     grey, alpha = np.moveaxis(np.asarray(image.convert("LA"), np.float32), -1, 0)
-    is_light = (grey * alpha).sum() > 160 * alpha.sum()
+    is_light = (grey * alpha).sum() > LIGHT_INK * alpha.sum()
     return Image.alpha_composite(
         Image.new("RGBA", image.size, "black" if is_light else "white"), image
     )

@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="+", type=Path, metavar="PATH", help="pictures, or folders of them")
     add("--model", default="words", metavar="words|lines|DIR", help="default: words")
     add_model_options(parser)
+    add("--server", metavar="HOST:PORT", help="send the pictures to a server's gRPC port")
     add("--format", choices=["json", "icdar"], default="json", help="default: json")
     add("--out", type=Path, metavar="DIR", help="write a file for each picture instead of printing")
     add("--draw", action="store_true", help="also write each picture with its boxes")
