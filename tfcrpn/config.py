@@ -54,6 +54,10 @@ class RoiHeadShape(Settings, frozen=True):
     reading_direction: bool = False
 
 
+class LetterHeadShape(Settings, frozen=True):
+    channels: tuple[Count, ...] = (24, 48, 96)  # of convolutions that each halve the tile
+
+
 class Architecture(Settings, frozen=True):
     backbone: BackboneName
     neck: Literal["skip-fusion", "concatenate", "add"]
@@ -62,6 +66,7 @@ class Architecture(Settings, frozen=True):
     corner: CornerHeadShape | None = None
     dense: DenseHeadShape | None = None
     roi: RoiHeadShape | None = None
+    letters: LetterHeadShape | None = None  # trained on the RoI head's boxes, so unused without one
 
     def __post_init__(self) -> None:
         if not self.modes:

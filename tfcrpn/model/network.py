@@ -21,6 +21,7 @@ from tfcrpn.model.backbones import Backbone
 from tfcrpn.model.conv import fold_batch_norm
 from tfcrpn.model.corner_head import CornerHead, CornerMaps, corner_losses, corner_proposals
 from tfcrpn.model.dense_head import DenseHead, DenseMaps, dense_losses, dense_proposals
+from tfcrpn.model.letter_head import LetterHead, even_places, letter_loss
 from tfcrpn.model.necks import Features, SkipFusion, UShape
 from tfcrpn.model.roi_head import RoiHead
 from tfcrpn.model.roi_loss import roi_losses, sample_rois
@@ -29,6 +30,7 @@ from tfcrpn.ops.tensors import ScoredQuads, Tensors
 
 
 class Maps(NamedTuple):
+    images: KerasTensor
     features: Features
     corner: CornerMaps | None
     dense: DenseMaps | None
@@ -66,6 +68,8 @@ class TextNetwork(keras.Model):
         self.corner_head: Any = corner and CornerHead(corner, norm=norm, name="corner_head")
         self.dense_head: Any = dense and DenseHead(dense, norm=norm, name="dense_head")
         self.roi_head: Any = roi and RoiHead(roi, name="roi_head")
+        letters = roi and architecture.letters
+        self.letter_head: Any = letters and LetterHead(letters, norm=not folded, name="letter_head")
         self.trackers = {name: keras.metrics.Mean(name=name) for name in self._loss_names()}
         self.build()
 
@@ -73,10 +77,13 @@ class TextNetwork(keras.Model):
         maps = self.call(ops.zeros((1, COARSEST_STRIDE, COARSEST_STRIDE, 3), "uint8"))
         if self.roi_head:
             self.roi_head(maps.features, ops.zeros((1, 1, 4, 2)))
+        if self.letter_head:
+            self.letter_head(maps.images, ops.zeros((1, 1, 4, 2)), even_places(1))
 
     def call(self, images: KerasTensor, training: bool = False) -> Maps:
         features = self.neck(self.backbone(images, training=training), training=training)
         return Maps(
+            images,
             features,
             self.corner_head and self.corner_head(features[CORNER_STRIDE], training=training),
             self.dense_head and self.dense_head(features[DENSE_STRIDE], training=training),
@@ -110,6 +117,11 @@ class TextNetwork(keras.Model):
             sample = sample_rois(ops.concatenate(proposals, axis=1), targets, objective)
             regions = self.roi_head(maps.features, sample.proposals, training=training)
             losses |= roi_losses(regions, sample, objective)
+            if self.letter_head:
+                quads = ops.stop_gradient(regions.quads())
+                losses["letters"] = letter_loss(
+                    self.letter_head, maps.images, quads, sample, training
+                )
         return losses
 
     def compute_loss(
@@ -137,6 +149,7 @@ class TextNetwork(keras.Model):
             ("score", "iou", "angle"): self.dense_head,
             ("roi_class", "roi_corners"): roi,
             ("roi_direction",): roi and roi.reading_direction,
+            ("letters",): self.letter_head,
         }
         return [name for names, is_present in present.items() if is_present for name in names]
 

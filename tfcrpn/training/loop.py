@@ -62,7 +62,8 @@ def train(
             log.info("Resuming %s from step %d", folder, progress.step)
             restore(network, state)
         elif start:
-            network.load_named_weights(start)
+            for name, variable in network.named_variables().items():
+                variable.assign(start.get(name, variable))
         elif recipe.imagenet:
             network.backbone.load_imagenet_weights()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-import msgspec
+from msgspec.structs import asdict, replace
 
 from tfcrpn.config import BackboneName, Settings
 from tfcrpn.data.sources import Source, open_sources
@@ -40,13 +40,17 @@ def make_plan(
     start = None
     if init:
         description, start = load_model(init)
-        if description.architecture != architecture:
+        # The letter head shares no weights with the rest, so it can be added or left out.
+        letters = description.architecture.letters
+        if description.architecture != replace(architecture, letters=letters) or (
+            letters and architecture.letters and letters != architecture.letters
+        ):
             raise UsageError(f"{init} has another architecture; give its --recipe and --backbone")
         if recipe.fine_tuning:
-            schedule = schedule.but(**msgspec.structs.asdict(recipe.fine_tuning))
+            schedule = schedule.but(**asdict(recipe.fine_tuning))
     schedule = schedule.but(**changes)
     if changes.get("steps"):
-        schedule = msgspec.structs.replace(schedule, minutes=None)
+        schedule = replace(schedule, minutes=None)
 
     sources = open_sources(data)
     weights = mix or [source.size for source in sources]
