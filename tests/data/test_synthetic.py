@@ -11,12 +11,14 @@ from PIL import Image
 from tfcrpn.cli import main
 from tfcrpn.data.formats import read_dataset
 from tfcrpn.data.samples import Sample, is_validation
-from tfcrpn.data.synthetic import SyntheticText, fonts
+from tfcrpn.data.synthetic import SyntheticText, fonts, graphics
+from tfcrpn.data.synthetic.arcs import Arc
 from tfcrpn.data.synthetic.backgrounds import photo_crop
 from tfcrpn.data.synthetic.canvas import SIDE, blank, pose, rectangle
+from tfcrpn.data.synthetic.effects import write_decorated
 from tfcrpn.data.synthetic.scripts import LATIN, SCRIPTS
 from tfcrpn.data.synthetic.source import KINDS, finish
-from tfcrpn.data.synthetic.typesetting import Pen
+from tfcrpn.data.synthetic.typesetting import Pen, row
 from tfcrpn.errors import InputError
 from tfcrpn.geometry.quads import signed_areas
 
@@ -31,6 +33,19 @@ def photo(path, quads=()):
     """A sample whose labels are all ignored."""
     quads = np.array(quads, np.float32).reshape(-1, 4, 2)
     return Sample(path, quads, np.ones(len(quads), bool), np.zeros(len(quads), bool))
+
+
+def assert_labels_fit_ink(canvas, slack, level=60):
+    """All ink is in a label, and comes within `slack` pixels of each side of it."""
+    inked = np.argwhere(np.asarray(canvas.image.convert("L")) > level)[:, ::-1] + 0.5
+    held = np.zeros(len(inked), bool)
+    for quad in np.float32(canvas.quads):
+        inside = np.array([cv2.pointPolygonTest(quad, point, False) >= 0 for point in inked])
+        held |= inside
+        for start, end in zip(quad, np.roll(quad, -1, axis=0), strict=True):
+            inward = (end - start)[::-1] * (-1, 1) / np.linalg.norm(end - start)
+            assert ((inked[inside] - start) @ inward).min() < slack
+    assert held.all()
 
 
 def synth(out, *options):
@@ -60,15 +75,35 @@ def test_quads_hold_all_the_ink_and_little_else(script, seed):
     sheet.write(ink, 10, 10, WHITE)
     scene.lay(sheet, pose(rng, sheet.image.size, rng.uniform(0, 7), 1) + SIDE / 2)
 
-    inked = np.argwhere(np.asarray(scene.image.convert("L")) > 60)[:, ::-1] + 0.5
-    held = np.zeros(len(inked), bool)
-    for quad in np.float32(scene.quads):
-        inside = np.array([cv2.pointPolygonTest(quad, point, False) >= 0 for point in inked])
-        held |= inside
-        for start, end in zip(quad, np.roll(quad, -1, axis=0), strict=True):
-            inward = (end - start)[::-1] * (-1, 1) / np.linalg.norm(end - start)
-            assert ((inked[inside] - start) @ inward).min() < 5
-    assert held.all()
+    assert_labels_fit_ink(scene, slack=5)
+
+
+@pytest.mark.parametrize("radius", [250, -250, 2000])
+def test_bent_words_keep_their_ink_and_direction(radius):
+    ink = row([hello()] * 4, 14)
+    sheet = blank(ink.width + 20, ink.height + 20, BLACK)
+    sheet.write(ink, 10, 10, WHITE)
+    bent = Arc(sheet.image.size, radius).bend(sheet)
+    assert_labels_fit_ink(bent, slack=8)
+    across, down = np.transpose([quad[1] - quad[0] for quad in bent.quads])
+    assert (across > 0).all()
+    assert (np.sign(down) == np.sign(radius) * np.array([-1, -1, 1, 1])).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_decorated_lettering_stays_in_its_label(seed):
+    ink = hello(60)
+    sheet = blank(ink.width + 40, ink.height + 40, BLACK)
+    write_decorated(default_rng(seed), sheet, ink, 20, WHITE, 60)
+    assert_labels_fit_ink(sheet, slack=8, level=128)
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_icons_are_drawn_with_or_without_icon_fonts(monkeypatch, installed):
+    if not installed:
+        monkeypatch.setattr(graphics, "pictograms", list)
+    masks = [graphics.icon(default_rng(seed), 24) for seed in range(30)]
+    assert all(mask.shape == (24, 24) and mask.any() for mask in masks)
 
 
 @pytest.mark.parametrize("degrees", [0, 40, 90, 180, 270])
@@ -122,7 +157,8 @@ def test_a_pickled_source_renders_the_same():
 
 
 def test_symbol_fonts_are_left_out_and_few_fonts_bring_advice(monkeypatch, caplog):
-    listing = "Dingbats\t/a.ttf\t0\t\t0\nPlain\t/b.ttf\t0\t\t0\n"
+    listing = "Dingbats\t/a.ttf\t0\t\t0\t80\nPlain\t/b.ttf\t0\t\t0\t80\n"
+    monkeypatch.setattr(fonts, "pictograms", list)
     monkeypatch.setattr(fonts, "families", fonts.families.__wrapped__)
     monkeypatch.setattr(subprocess, "check_output", lambda *_, **__: listing)
     assert [[face.path for face in family] for family in fonts.families(LATIN)] == [["/b.ttf"]]

@@ -9,7 +9,7 @@ from PIL import Image
 
 from tfcrpn.data.samples import Sample
 from tfcrpn.data.synthetic.canvas import SIDE, Canvas
-from tfcrpn.data.synthetic.chance import any_colour, pick
+from tfcrpn.data.synthetic.chance import any_colour, grey, pick
 from tfcrpn.geometry.quads import box_corners, enclosing_boxes
 
 _COARSE = SIDE // 8  # inpainting costs by the pixel
@@ -18,6 +18,20 @@ _COARSE = SIDE // 8  # inpainting costs by the pixel
 def background(rng: Generator, photos: Sequence[Sample]) -> Canvas:
     use_photo = photos and rng.random() < 0.88
     return Canvas(Image.fromarray(photo_crop(rng, pick(rng, photos)) if use_photo else clouds(rng)))
+
+
+def backdrop(rng: Generator) -> Canvas:
+    """The ground of a web graphic: white, one colour or a gradient, with a few plain shapes."""
+    first = pick(rng, (grey(255), grey(rng.uniform(0, 45)), any_colour(rng), any_colour(rng)))
+    second = pick(rng, (first, any_colour(rng)))
+    blend = rng.random((2, 2, 1))
+    corners = (blend * first + (1 - blend) * second).round().astype(np.uint8)
+    canvas = Canvas(Image.fromarray(cv2.resize(corners, (SIDE, SIDE))))
+    for _ in range(pick(rng, (0, 0, 2, 5))):
+        corner = rng.uniform(-100, SIDE, 2)
+        draw = pick(rng, (canvas.draw.ellipse, canvas.draw.rectangle))
+        draw((*corner, *(corner + rng.uniform(20, 400, 2))), any_colour(rng))
+    return canvas
 
 
 def clouds(rng: Generator) -> np.ndarray:

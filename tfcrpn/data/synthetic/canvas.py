@@ -24,6 +24,9 @@ class Canvas:
     def write(self, ink: Ink, x: float, y: float, colour: Colour) -> None:
         """Puts the ink's top-left corner at (x, y)."""
         self.stamp(ink.mask, x, y, colour)
+        self.label(ink, x, y)
+
+    def label(self, ink: Ink, x: float, y: float) -> None:
         self.quads.extend(ink.boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] + (int(x), int(y)))
         self.texts.extend(ink.texts)
 

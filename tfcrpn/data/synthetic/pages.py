@@ -18,7 +18,7 @@ from tfcrpn.data.synthetic.chance import (
     pick,
     pick_weighted,
 )
-from tfcrpn.data.synthetic.patterns import barcode, icon
+from tfcrpn.data.synthetic.graphics import barcode, chart, icon, icon_row
 from tfcrpn.data.synthetic.typesetting import Ink, Pen, Unit, any_script
 
 Blocks = dict[Callable[["Column"], None], int]  # how often each is drawn
@@ -54,28 +54,27 @@ class Column:
             self.y += self.leading
 
     def heading(self) -> None:
-        pen = Pen(self.rng, self.pen.unit, self.pen.script, self.size * self.rng.uniform(1.1, 2.6))
+        size, bold = self.size * self.rng.uniform(1.1, 2.6), self.rng.random() < 0.5
+        pen = Pen(self.rng, self.pen.unit, self.pen.script, size, bold=bold)
         line = pen.line(self.width, int(self.rng.integers(1, 6)))
         self.y += max(line.rise - self.size, 0) + self.size // 3
-        colour = contrasting(self.rng, self.paper)
-        self._put(line, (self.width - line.width) * pick(self.rng, (0, 0.5)), colour)
+        self._put(line, (self.width - line.width) * pick(self.rng, (0, 0.5)), self._accent())
         self.y += self.leading + line.height - line.rise
 
     def table(self) -> None:
-        count = max(1, int(self.width / (self.size * self.rng.uniform(7, 12))))
+        count = max(1, int(self.width / (self.size * self.rng.uniform(5, 12))))
         cell, step = self.width // count, self.leading + self.size // 2
-        numeric = self.rng.random(count) < 0.5
-        ruled = self.rng.random() < 0.6
-        for _ in range(self.rng.integers(2, 8)):
+        numeric = self.rng.random(count) < 0.6
+        rule = pick(self.rng, (None, self.colour, self._tint(0.3)))
+        stripe = pick(self.rng, (None, self._tint(0.08)))
+        for row in range(self.rng.integers(3, 11)):
             for index in range(count):
+                left, top = self.left + index * cell, self.y - self.size // 4
+                box = left, top, left + cell, top + step
+                self.page.draw.rectangle(box, stripe if stripe and row % 2 else self.paper, rule)
                 ink = self.pen.number() if numeric[index] else self.pen.line(cell - self.size, 2)
                 if ink.width < cell - self.size:
                     self._put(ink, index * cell + self.size // 2)
-                if ruled:
-                    left, top = self.left + index * cell, self.y - self.size // 4
-                    self.page.draw.rectangle(
-                        (left, top, left + cell, top + step), None, self.colour
-                    )
             self.y += step
 
     def prices(self) -> None:
@@ -109,12 +108,12 @@ class Column:
 
     def icons(self) -> None:
         size = round(self.size * self.rng.uniform(1, 2))
-        for x in range(0, self.width - size, 2 * size)[: self.rng.integers(2, 10)]:
-            self.page.stamp(icon(self.rng, size), self.left + x, self.y, self.colour)
+        mask = icon_row(self.rng, size, int(self.rng.integers(2, 10)))[:, : self.width]
+        self.page.stamp(mask, self.left, self.y, pick(self.rng, (self.colour, self._accent())))
         self.y += size
 
     def link(self) -> None:
-        line, colour = self.pen.line(self.width, 4), contrasting(self.rng, self.paper)
+        line, colour = self.pen.line(self.width, 4), self._accent()
         if self._put(line, 0, colour):
             y = self.y + self.size + 2
             self.page.draw.line((self.left, y, self.left + line.width, y), colour)
@@ -134,10 +133,23 @@ class Column:
         self.page.image.paste(picture, (self.left, self.y))
         self.y += height
 
+    def plot(self) -> None:
+        width, height = self.rng.integers((self.width // 3, 24), (self.width, 130)).tolist()
+        self.page.stamp(chart(self.rng, width, height), self.left, self.y, self._accent())
+        self.y += height
+
     def bars(self) -> None:
         mask = barcode(self.rng, self.width * 2 // 3, 3 * self.size)
         self.page.stamp(mask, self.left + self.width // 6, self.y, self.colour)
         self.y += len(mask)
+
+    def _accent(self) -> Colour:
+        return contrasting(self.rng, self.paper)
+
+    def _tint(self, strength: float) -> Colour:
+        """The paper, with that much ink mixed in."""
+        red, green, blue = (1 - strength) * np.array(self.paper) + strength * np.array(self.colour)
+        return int(red), int(green), int(blue)
 
     def _put(self, ink: Ink, x: float, colour: Colour | None = None, drop: int = 0) -> bool:
         """Writes on the current baseline, unless the ink would leave the column."""
@@ -149,15 +161,16 @@ class Column:
 
 
 def document(rng: Generator, unit: Unit) -> Canvas:
-    paper = _paper(rng)
+    paper = pick(rng, (_paper(rng), _paper(rng), grey(255), grey(255), grey(rng.uniform(0, 50))))
     page = blank(SIDE, SIDE, paper)
-    pen = Pen(rng, unit, any_script(rng), log_uniform(rng, 11, 28), prose=True)
+    size, typed = log_uniform(rng, 12, 30), rng.random() < 0.08
+    pen = Pen(rng, unit, any_script(rng, unit), size, prose=True, monospaced=typed)
     margin, gutter = int(rng.integers(6, 50)), 2 * pen.size
     count = pick(rng, (1, 1, 2, 3 if pen.size < 15 else 1))
     step = (SIDE - 2 * margin + gutter) // count
-    mixed: Blocks = {Column.paragraph: 8, Column.heading: 3, Column.table: 2, Column.rule: 1}
+    mixed: Blocks = {Column.paragraph: 8, Column.heading: 3, Column.table: 3, Column.rule: 1}
     crowded: Blocks = {Column.paragraph: 1}
-    blocks = pick(rng, (crowded, mixed, mixed | {Column.figure: 1, Column.menu: 1}))
+    blocks = pick(rng, (crowded, mixed, mixed | {Column.figure: 1, Column.plot: 1, Column.menu: 1}))
     for index in range(count):
         Column(page, pen, paper, margin + index * step, step - gutter, margin).fill(blocks)
     return page
@@ -166,7 +179,7 @@ def document(rng: Generator, unit: Unit) -> Canvas:
 def receipt(rng: Generator, unit: Unit) -> Canvas:
     paper, width = _paper(rng), int(rng.integers(280, 480))
     page = blank(width, SIDE, paper)
-    pen = Pen(rng, unit, any_script(rng), width / rng.uniform(18, 26), monospaced=True)
+    pen = Pen(rng, unit, any_script(rng, unit), width / rng.uniform(18, 26), monospaced=True)
     column = Column(page, pen, paper, pen.size, width - 2 * pen.size, pen.size)
     column.heading()
     column.fill({Column.prices: 6, Column.rule: 4, Column.heading: 1, Column.bars: 1})
@@ -176,9 +189,10 @@ def receipt(rng: Generator, unit: Unit) -> Canvas:
 def screenshot(rng: Generator, unit: Unit) -> Canvas:
     shade = pick(rng, (245, 245, 28))
     page = blank(SIDE, SIDE, grey(shade))
-    pen = Pen(rng, unit, any_script(rng), log_uniform(rng, 11, 24), prose=True)
+    pen = Pen(rng, unit, any_script(rng, unit), log_uniform(rng, 12, 24), prose=True)
     narrow: Blocks = {Column.menu: 3, Column.buttons: 3, Column.link: 2, Column.icons: 2}
-    wide = narrow | {Column.paragraph: 4, Column.heading: 3, Column.table: 1, Column.figure: 1}
+    wide = narrow | {Column.paragraph: 4, Column.heading: 3, Column.table: 3}
+    wide |= {Column.figure: 1, Column.plot: 2}
     left = 0
     for right in (*pick(rng, ((), (170,), (220,), (320,), (160, 460))), SIDE):
         paper = any_colour(rng) if rng.random() < 0.15 else grey(shade + rng.uniform(-14, 11))

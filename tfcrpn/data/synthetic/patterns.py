@@ -2,38 +2,10 @@
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image, ImageDraw
 
 from tfcrpn.data.synthetic.canvas import Canvas, blank
 from tfcrpn.data.synthetic.chance import any_colour, contrasting, log_uniform, pick
-
-
-def icon(rng: Generator, size: int) -> np.ndarray:
-    """The mask of a pictogram. None is a bare ring, bar or cross, which would be O, I or X."""
-    image = Image.new("L", (96, 96))
-    draw = ImageDraw.Draw(image)
-    style = int(rng.integers(5))
-    if style == 0:  # a star or cog
-        turns = np.linspace(0, 2 * np.pi, 2 * rng.integers(4, 10), endpoint=False)
-        radii = np.resize([47, rng.uniform(18, 36)], len(turns))
-        draw.polygon((48 + radii * [np.sin(turns), -np.cos(turns)]).T.ravel().tolist(), 255)
-    elif style == 1:  # a menu
-        for top in (12, 42, 72):
-            draw.rectangle((4, top, 92, top + 11), 255)
-    elif style == 2:  # a person
-        draw.ellipse((28, 4, 68, 44), 255)
-        draw.pieslice((8, 50, 88, 136), 180, 360, 255)
-    else:  # a badge, filled or outlined
-        filled = 255 * (style == 3)
-        draw.rounded_rectangle((2, 2, 93, 93), int(rng.integers(44)), filled, 255, 8)
-        sides, turn = int(rng.integers(3, 7)), 90 * int(rng.integers(4))
-        draw.regular_polygon((48, 48, 26), sides, turn, 255 - filled)
-    return np.asarray(image.resize((size, size), Image.Resampling.BOX))
-
-
-def barcode(rng: Generator, width: int, height: int) -> np.ndarray:
-    bars = np.repeat(rng.integers(2, size=width, dtype=np.uint8) * 255, rng.integers(1, 4))
-    return np.tile(bars[:width], (height, 1))
+from tfcrpn.data.synthetic.graphics import barcode, icon
 
 
 def pattern(rng: Generator, width: int, height: int) -> Canvas:

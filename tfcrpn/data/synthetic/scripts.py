@@ -10,8 +10,11 @@ from tfcrpn.data.synthetic.chance import pick, pick_weighted
 
 ASCII = string.ascii_letters + string.digits + string.punctuation
 # Each 0 becomes a digit, each A a capital and each * a word.
-_NUMBERS = "0 00 00 000 0000 0.00 00.00 $0.00 $00 00% 00:00 0,000 00/00/0000 000-0000 A00 AA0000"
-_ADDRESSES = 'www.*.com *@*.org *.* *_* *-* *\'s (*) "*" #* */*'
+_NUMBERS = (
+    "0 0 0 00 00 00 000 0000 0.0 0.00 00.00 000.00 0,000.00 $0.00 $00 00% -0.0 +00 00:00 0,000 "
+    "00/00/0000 0000-00-00 00.00.00 000-0000 (00) [0] 0. A A0 A00 AA0000"
+)
+_COMPOUNDS = 'www.*.com *@*.org *.* *_* *_*_* *-* *\'s (*) "*" #* */* *() *(*) *[*] *=* <*> *::*'
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,8 @@ class Script:
         roll = rng.random()
         if roll < 0.1:
             return number(rng)
-        if roll < 0.14 and self.vowels:
-            first, *rest = pick(rng, _ADDRESSES.split()).split("*")
+        if roll < 0.15 and self.vowels:
+            first, *rest = pick(rng, _COMPOUNDS.split()).split("*")
             return case(first + "".join(self._spell(rng) + part for part in rest))
         word = case(self._spell(rng))
         if prose and self.vowels:
@@ -47,7 +50,9 @@ class Script:
         return word
 
     def _spell(self, rng: Generator) -> str:
-        length = round(rng.triangular(1, 3, self.longest))
+        # A fifth of the words in prose have one or two letters, and they are the easiest to miss.
+        is_short = rng.random() < 0.17
+        length = pick(rng, (1, 2, 2)) if is_short else round(rng.triangular(1, 3, self.longest))
         vowel, word = rng.random() < 0.3, ""
         for _ in range(length):
             word += pick(rng, self.vowels if vowel and self.vowels else self.letters)

@@ -9,9 +9,9 @@ import shapely
 from numpy.random import Generator
 
 from tfcrpn.data.samples import Sample, is_validation
-from tfcrpn.data.synthetic.backgrounds import background
+from tfcrpn.data.synthetic.backgrounds import backdrop, background
 from tfcrpn.data.synthetic.camera import photograph
-from tfcrpn.data.synthetic.canvas import SIDE, Canvas, pose
+from tfcrpn.data.synthetic.canvas import SIDE, Canvas, blank, pose, rectangle
 from tfcrpn.data.synthetic.chance import any_angle, log_uniform, pick, pick_weighted
 from tfcrpn.data.synthetic.fonts import check_fonts
 from tfcrpn.data.synthetic.pages import document, receipt, screenshot
@@ -19,7 +19,7 @@ from tfcrpn.data.synthetic.scenes import add_patterns, add_signs
 from tfcrpn.data.synthetic.typesetting import Unit
 from tfcrpn.geometry.quads import signed_areas
 
-KINDS = {"scene": 58, "document": 15, "screenshot": 14, "receipt": 5, "text-free": 8}
+KINDS = {"scene": 40, "graphic": 14, "document": 20, "screenshot": 15, "receipt": 3, "text-free": 8}
 _PAGES = {"document": document, "screenshot": screenshot, "receipt": receipt}
 
 LEAST_VISIBLE = 0.6  # share of a label inside the frame
@@ -52,18 +52,26 @@ class SyntheticText:
 
     def compose(self, rng: Generator, kind: str) -> Rendering:
         """A picture of one of the `KINDS`, with its transcriptions."""
-        if kind not in _PAGES:
-            scene = background(rng, self.backgrounds)
+        if kind in _PAGES:
+            return self._page(rng, kind)
+        flat = kind == "graphic" or (kind == "text-free" and rng.random() < 0.6)
+        scene = backdrop(rng) if flat and rng.random() < 0.8 else background(rng, self.backgrounds)
+        if not flat:
             add_patterns(rng, scene, pick(rng, (0, 0, 1, 2) if kind == "scene" else (1, 3, 6)))
-            if kind == "scene":
-                add_signs(rng, scene, self.unit)
-            return finish(rng, scene, photographed=rng.random() < 0.85)
+        drawings = {"scene": 0.12, "graphic": 0.3, "text-free": 1}[kind]
+        add_signs(rng, scene, self.unit, flat=flat, drawings=drawings)
+        return finish(rng, scene, photographed=rng.random() < (0.2 if flat else 0.85))
 
+    def _page(self, rng: Generator, kind: str) -> Rendering:
         page = _PAGES[kind](rng, self.unit)
-        if rng.random() < {"screenshot": 0.75, "document": 0.4, "receipt": 0}[kind]:
-            return finish(rng, page, photographed=rng.random() < 0.2)
+        if rng.random() < {"screenshot": 0.8, "document": 0.6, "receipt": 0}[kind]:
+            quarters = pick_weighted(rng, {0: 64, 1: 14, 2: 8, 3: 14})
+            scan = blank(SIDE, SIDE, (0, 0, 0))
+            scan.lay(page, np.roll(rectangle(SIDE, SIDE), -quarters, axis=0))
+            return finish(rng, scan, photographed=rng.random() < 0.2)
         scene = background(rng, self.backgrounds)
-        outline = pose(rng, page.image.size, any_angle(rng, 0.06), rng.uniform(0, 0.5))
+        angle = any_angle(rng, 0.06) + pick(rng, (0, 0, 0, rng.uniform(0, 2 * np.pi)))
+        outline = pose(rng, page.image.size, angle, rng.uniform(0, 0.5))
         scene.lay(page, outline * rng.uniform(1, 1.35) + rng.normal(SIDE / 2, 20, 2))
         return finish(rng, scene, photographed=True)
 

@@ -59,8 +59,11 @@ def stack(inks: Sequence[Ink], gap: int, align: float) -> Ink:
     return arrange(inks, [int(align * (width - ink.width)) for ink in inks], tops)
 
 
-def any_script(rng: Generator) -> Script:
-    return pick_weighted(rng, {script: script.share for script in SCRIPTS if families(script)})
+def any_script(rng: Generator, unit: Unit) -> Script:
+    """Scripts that do not space their words matter most to a detector of lines."""
+    boost = 4 if unit == "lines" else 1
+    shares = {script: script.share * (boost if script.square else 1) for script in SCRIPTS}
+    return pick_weighted(rng, {script: shares[script] for script in SCRIPTS if families(script)})
 
 
 class Pen:
@@ -75,18 +78,23 @@ class Pen:
         *,
         prose: bool = False,
         monospaced: bool = False,
+        bold: bool = False,
         tracking: float = 0,
     ) -> None:
         self.rng, self.unit, self.script, self.prose = rng, unit, script, prose
         self.size = round(size)
         fixed = [family for family in families(script) if monospaced and family[0].monospaced]
-        family = pick(rng, fixed or families(script))
+        # Families made for running text come with bold and italic faces.
+        plain = prose and rng.random() < 0.7
+        complete = [family for family in families(script) if plain and len(family) >= 4]
+        family = pick(rng, fixed or complete or families(script))
+        family = [face for face in family if bold and face.bold] or family
         face = pick_weighted(rng, {face: 0.15 if face.slanted else 1 for face in family})
         self.font = ImageFont.truetype(face.path, self.size, face.number)
         cases: Sequence[Callable[[str], str]] = (str.upper, str.upper, str.title, str.lower)
         self.case = str.lower if prose else pick(rng, cases)
         self.tracking = 0 if script.joined else round(tracking * size)
-        space = rng.uniform(0.6, 0.8) if face.monospaced else rng.uniform(0.26, 0.45)
+        space = rng.uniform(0.6, 0.8) if face.monospaced else rng.uniform(0.23, 0.42)
         # Runs of square characters read as one unless they stand well apart.
         self.space = round(size * (space + 0.4 * script.square)) + 2 * self.tracking
         self._words: dict[int, Ink] = {}
