@@ -31,7 +31,7 @@ def share_found(quads, words=WORDS):
 def test_finds_the_words_of_the_sample_from_their_top_left(found):
     assert share_found(found.quads) == 1 and len(found) == len(WORDS)
     assert (found.quads.dtype, found.scores.dtype) == (np.float32, np.float32)
-    assert np.all(signed_areas(found.quads) > 0) and np.all(np.diff(found.scores) <= 0)
+    assert np.all(signed_areas(found.quads) > 0)
     words = WORDS[shapely_iou(found.quads, WORDS).argmax(axis=1)]
     nearest = np.linalg.norm(words - found.quads[:, :1], axis=-1).argmin(axis=1)
     assert np.mean(nearest == 0) >= 0.9
@@ -107,8 +107,13 @@ def test_map_raises_or_returns_the_error_of_a_bad_picture(detector, found):
     assert isinstance(error, InputError) and len(after) == len(found)
 
 
+def test_the_words_of_a_line_come_in_reading_order(found):
+    bread = shapely_iou(WORDS[2:6], found.quads).argmax(axis=1)  # "fresh bread every morning"
+    assert np.diff(bread).tolist() == [1, 1, 1]
+
+
 def test_detections_filter_iterate_and_crop(found):
     sure = found[found.scores > np.median(found.scores)]
-    assert [score for _, score in sure] == found.scores[: len(found) // 2].tolist()
+    assert [score for _, score in sure] == [s for s in found.scores if s > np.median(found.scores)]
     assert len(found[-1]) == 1
     assert np.mean([crop.shape[1] > crop.shape[0] for crop in found.crops(SAMPLE)]) >= 0.9

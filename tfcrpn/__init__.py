@@ -8,8 +8,9 @@ from tfcrpn.errors import InputError
 if TYPE_CHECKING:
     from tfcrpn.detections import Detections
     from tfcrpn.detector import Detector
+    from tfcrpn.images import pages
 
-__all__ = ["Detections", "Detector", "InputError"]
+__all__ = ["Detections", "Detector", "InputError", "pages"]
 
 # TensorFlow reads this when it is imported. It leaves oneDNN off on many CPUs where it is faster.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
@@ -25,4 +26,8 @@ def __getattr__(name: str) -> Any:
         from tfcrpn.detections import Detections
 
         return Detections
+    if name == "pages":
+        from tfcrpn.images import pages
+
+        return pages
     raise AttributeError(f"module 'tfcrpn' has no attribute {name!r}")

@@ -4,15 +4,18 @@ import abc
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Literal, overload
 
 import numpy as np
 from PIL import Image
 
+from tfcrpn import notebook
 from tfcrpn.concurrency import map_ahead
 from tfcrpn.detections import Detections
 from tfcrpn.errors import InputError
-from tfcrpn.images import Picture
+from tfcrpn.geometry.reading_order import reading_order
+from tfcrpn.images import Picture, read_image
 
 
 class BaseDetector(abc.ABC):
@@ -24,7 +27,8 @@ class BaseDetector(abc.ABC):
 
     def __call__(self, picture: Picture) -> Detections:
         """Takes a path, encoded bytes, a uint8 RGB array or a PIL image. Raises `InputError`."""
-        return self._detect(picture)
+        found = self._detect(picture)
+        return replace(found[reading_order(found.quads)], source=notebook.remember(picture))
 
     @overload
     def map(self, pictures: Iterable[Picture]) -> Iterator[Detections]: ...
@@ -44,14 +48,25 @@ class BaseDetector(abc.ABC):
         if isinstance(pictures, str | bytes | os.PathLike):
             raise TypeError("map takes several pictures; call the detector itself for one")
 
-        def detect(picture: Picture) -> Detections | InputError:
+        def detect(picture: Picture | InputError) -> Detections | InputError:
             try:
+                if isinstance(picture, InputError):
+                    raise picture
                 return self(picture)
             except InputError as error:
                 if errors == "raise":
                     raise
-                return error
+                return InputError(*error.args)  # without the traceback, which holds the pixels
 
-        # A video reader may refill one array for every frame.
-        owned = (p.copy() if isinstance(p, np.ndarray | Image.Image) else p for p in pictures)
-        return map_ahead(detect, owned, ThreadPoolExecutor(self.threads), ahead=self.threads + 1)
+        pool = ThreadPoolExecutor(self.threads)
+        return map_ahead(detect, map(_owned, pictures), pool, ahead=self.threads + 1)
+
+
+def _owned(picture: Picture) -> Picture | InputError:
+    """A video reader may refill one array for every frame, and an image be closed or reused."""
+    try:
+        if isinstance(picture, np.ndarray):
+            return picture.copy()
+        return read_image(picture) if isinstance(picture, Image.Image) else picture
+    except InputError as error:
+        return error

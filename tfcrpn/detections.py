@@ -1,12 +1,15 @@
 """The text found in one picture."""
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfcrpn.drawing import crop_quad, draw_quads
+from tfcrpn import notebook
+from tfcrpn.drawing import crop_quad, draw_quads, fill_quads
+from tfcrpn.errors import InputError
 from tfcrpn.images import Picture, read_image
 
 
@@ -17,7 +20,7 @@ class Detection(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """Parallel arrays, strongest first. Iterate for (quad, score) pairs, or index to filter:
+    """Parallel arrays, in reading order. Iterate for (quad, score) pairs, or index to filter:
 
     sure = found[found.scores > 0.8]
     """
@@ -26,6 +29,7 @@ class Detections:
     scores: np.ndarray  # float32 (N,)
     width: int
     height: int
+    source: object = field(default=None, repr=False, kw_only=True)  # see `notebook.remember`
 
     def __post_init__(self) -> None:
         if self.scores.ndim != 1 or self.quads.shape != (len(self.scores), 4, 2):
@@ -44,6 +48,9 @@ class Detections:
         rows = np.atleast_1d(np.arange(len(self))[index])
         return replace(self, quads=self.quads[rows], scores=self.scores[rows])
 
+    def _repr_png_(self) -> bytes:
+        return notebook.preview(self.source, self.quads, self.width, self.height)
+
     def draw(self, picture: Picture) -> np.ndarray:
         """The picture with each quad outlined and its top-left marked, as RGB."""
         return draw_quads(read_image(picture), self.quads)
@@ -53,6 +60,16 @@ class Detections:
         pixels = read_image(picture)
         return [crop_quad(pixels, quad, margin) for quad in self.quads]
 
+    def redact(self, picture: Picture) -> np.ndarray:
+        """The picture with each quad and a margin round it filled in black, as RGB."""
+        pixels = read_image(picture)
+        if pixels.shape[:2] != (self.height, self.width):
+            raise InputError(
+                f"expected the {self.width} by {self.height} picture that the text was found in, "
+                f"got one of {pixels.shape[1]} by {pixels.shape[0]}"
+            )
+        return fill_quads(pixels, self.quads)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with coordinates to a tenth of a pixel."""
         detections = [
@@ -60,6 +77,10 @@ class Detections:
             for quad, score in self
         ]
         return {"width": self.width, "height": self.height, "detections": detections}
+
+    def to_json(self, **first: Any) -> str:
+        """`to_dict` as one line, after any other keys given, such as `image="a.jpg"`."""
+        return json.dumps(first | self.to_dict())
 
     def to_icdar(self) -> str:
         """One row of eight whole numbers for each quad."""

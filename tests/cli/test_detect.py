@@ -2,12 +2,14 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 from support import ROOT, SAMPLE, finish, start_python, start_tfcrpn
 
 from tfcrpn.cli import main
-from tfcrpn.outputs import list_inputs
+from tfcrpn.drawing import GREEN, YELLOW
+from tfcrpn.inputs import list_inputs
 
 
 def test_an_unreadable_image_costs_one_line_and_the_rest_go_on(tmp_path):
@@ -48,6 +50,19 @@ def test_what_it_writes_can_be_evaluated(tmp_path, capsys, format):
     assert json.loads(capsys.readouterr().out)["f"] > 0.9
     assert Image.open(out / "sample.boxes.jpg").size == Image.open(SAMPLE).size
     assert len(list(out.glob("sample.crops/*.png"))) > 15
+
+
+def test_the_stage_view_has_three_panels(tmp_path):
+    assert main(["detect", str(SAMPLE), "--out", str(tmp_path), "--stages"]) == 0
+    view = np.asarray(Image.open(tmp_path / "sample.stages.jpg"), float)
+    maps, proposals, boxes = np.array_split(view, 3)
+    assert maps.mean() < 0.6 * boxes.mean()  # the maps light up a dimmed picture
+
+    def count(panel, colour):
+        return (np.abs(panel - colour).max(axis=-1) < 50).sum()
+
+    assert count(proposals, YELLOW) > count(boxes, YELLOW) + 500
+    assert count(boxes, GREEN) > count(proposals, GREEN) + 500
 
 
 def test_pictures_of_one_name_get_outputs_of_their_own():

@@ -6,6 +6,7 @@ Subcommands import what they need inside `run`, so that help and usage errors ar
 import argparse
 import importlib
 import logging
+import os
 import sys
 from collections.abc import Sequence
 
@@ -30,6 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return args.run(args) or 0
     except UsageError as error:
         return args.usage_error(str(error))
+    except BrokenPipeError:  # as with `| head`; Python would flush again on exit, and complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (InputError, OSError) as error:
         print(f"tfcrpn: {error}", file=sys.stderr)
         return 1

@@ -2,51 +2,90 @@
 
 import argparse
 import sys
+import warnings
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tfcrpn.cli.options import add_model_options, load_detector
+from tfcrpn.cli.options import add_model_options, load_detector, share
 from tfcrpn.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    from tfcrpn.outputs import Output
+
+DATA_SETS = ("paddleocr", "labelme")
+PICTURE_OPTIONS = ("draw", "crops", "redact", "stages")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=Path, metavar="PATH", help="pictures, or folders of them")
+    add("paths", nargs="+", type=Path, metavar="PATH", help="pictures, PDFs, or folders of them")
     add("--model", default="words", metavar="words|lines|DIR", help="default: words")
     add_model_options(parser)
     add("--server", metavar="HOST:PORT", help="send the pictures to a server's gRPC port")
-    add("--format", choices=["json", "icdar"], default="json", help="default: json")
-    add("--out", type=Path, metavar="DIR", help="write a file for each picture instead of printing")
+    add("--format", choices=["json", "icdar", *DATA_SETS], default="json", help="default: json")
+    add("--out", type=Path, metavar="DIR", help="write files here, or ICDAR's to a .zip")
     add("--draw", action="store_true", help="also write each picture with its boxes")
     add("--crops", action="store_true", help="also write each word, upright")
+    add("--margin", type=share, help="round each crop, as a share of its height (default: 0)")
+    add("--redact", action="store_true", help="also write each picture with its text blacked out")
+    add("--stages", action="store_true", help="also draw the corners, proposals and boxes")
 
 
 def run(args: argparse.Namespace) -> int:
-    if not args.out and (args.draw or args.crops):
-        raise UsageError("--draw and --crops need --out")
+    _check_usage(args)
 
     from tqdm import tqdm
 
-    from tfcrpn.outputs import OutputFolder, json_line, list_inputs
+    from tfcrpn.batch import detect_all
+    from tfcrpn.inputs import list_inputs
 
-    inputs = list_inputs(args.paths)
+    # Pillow's remarks on damaged metadata name no file, and a failure gets its own line.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    output = _output(args)
+    inputs = list_inputs(args.paths, output.rename)
     if not inputs:
         raise InputError(f"no pictures in {', '.join(map(str, args.paths))}")
-    if args.format == "icdar" and not args.out and len(inputs) > 1:
-        raise UsageError("--format icdar needs --out for several pictures, as rows name none")
-    folder = args.out and OutputFolder(args.out, args.format, args.draw, args.crops)
-    if folder:
-        folder.check_apart_from(inputs)
+    output.prepare(inputs)
 
-    results = load_detector(args).map((item.path for item in inputs), errors="return")
-    progress = tqdm(inputs, unit="picture", leave=False, disable=None if folder else True)
     status = 0
-    for item, found in zip(progress, results, strict=True):
-        if isinstance(found, InputError):
-            progress.write(f"tfcrpn: {found}", sys.stderr)
-            status = 1
-        elif folder:
-            folder.write(item, found)
-        else:
-            text = found.to_icdar() if args.format == "icdar" else json_line(item.path, found)
-            print(text, end="", flush=True)
+    hidden = not sys.stderr.isatty() or (sys.stdout.isatty() and not args.out)
+    with closing(detect_all(load_detector(args), inputs, output)) as outcomes:
+        for error in tqdm(outcomes, total=len(inputs), unit="picture", leave=False, disable=hidden):
+            if error:
+                tqdm.write(f"tfcrpn: {error}", sys.stderr)
+                status = 1
     return status
+
+
+def _check_usage(args: argparse.Namespace) -> None:
+    picture_option = next((f"--{name}" for name in PICTURE_OPTIONS if getattr(args, name)), None)
+    if picture_option and (not args.out or _is_zip(args.out)):
+        raise UsageError(f"{picture_option} needs --out with a folder")
+    if args.format in DATA_SETS and not args.out:
+        raise UsageError(f"--format {args.format} needs --out")
+    if args.format in DATA_SETS and picture_option:
+        raise UsageError(f"{picture_option} would mix its pictures into the data set; run it apart")
+    if args.out and _is_zip(args.out) and args.format != "icdar":
+        raise UsageError("--out takes a zip only with --format icdar")
+    if args.margin is not None and not args.crops:
+        raise UsageError("--margin goes with --crops")
+    if args.stages and args.server:
+        raise UsageError("--stages needs a local model, as a server returns only the boxes")
+
+
+def _is_zip(out: Path) -> bool:
+    return out.suffix.lower() == ".zip" and not out.is_dir()
+
+
+def _output(args: argparse.Namespace) -> "Output":
+    from tfcrpn.outputs import DataSet, Folder, Printed, Submission
+
+    if not args.out:
+        return Printed(args.format)
+    if args.format in DATA_SETS:
+        return DataSet(args.out, args.format)
+    if _is_zip(args.out):
+        return Submission(args.out)
+    wanted = {name: getattr(args, name) for name in PICTURE_OPTIONS}
+    return Folder(args.out, args.format, **wanted, margin=args.margin or 0)

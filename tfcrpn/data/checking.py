@@ -14,6 +14,7 @@ from tfcrpn.data.samples import Sample, is_validation
 from tfcrpn.drawing import draw_labels
 from tfcrpn.errors import InputError
 from tfcrpn.geometry.quads import enclosing_boxes
+from tfcrpn.images.decoding import open_image
 
 PERCENTILES = (0, 5, 50, 95, 100)
 EXAMPLES = 5  # pictures named for each kind of problem
@@ -102,7 +103,7 @@ def _picture_problems(sample: Sample, pixels: np.ndarray) -> Iterator[str]:
     centres = sample.quads.mean(axis=1)
     if ((centres < 0) | (centres > pixels.shape[1::-1])).any():
         yield "Pictures with labels centred outside them"
-    with open_file(sample.image) as file, Image.open(file) as image:
+    with open_file(sample.image) as file, open_image(file) as image:
         if image.getexif().get(ExifTags.Base.Orientation, 1) > 1:
             frame = "turned" if sample.apply_exif else "unturned"
             yield f"Pictures with an EXIF rotation, whose labels should fit the {frame} pixels"

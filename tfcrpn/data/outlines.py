@@ -11,6 +11,7 @@ from tfcrpn.data.samples import Sample
 from tfcrpn.geometry.quads import box_corners, clockwise, enclosing_boxes, signed_areas
 
 UNREADABLE = "###"  # the transcription that marks text to ignore
+MODEL_LABELLED = "model-labelled"  # marks the labels that `tfcrpn detect` writes
 MIN_AREA = 1.0  # square pixels
 MIN_FILL = 0.5  # of its rectangle, for a polygon to be trained as that rectangle
 MAX_COORDINATE = 1e7

@@ -1,5 +1,6 @@
 """Reading a detector's results: ICDAR text files, or the JSON lines that `detect` prints."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from tfcrpn.data.formats.icdar import read_words
 from tfcrpn.data.outlines import Outline, to_quads
 from tfcrpn.data.samples import Sample
 from tfcrpn.errors import InputError
+from tfcrpn.inputs import page_name
 
 
 class Prediction(NamedTuple):
@@ -29,6 +31,7 @@ class _Detection(msgspec.Struct):
 class _Line(msgspec.Struct):
     image: str
     detections: list[_Detection]
+    page: int | None = None
 
 
 def read_predictions(path: Path, samples: Sequence[Sample]) -> list[Prediction]:
@@ -65,9 +68,11 @@ def _read_file(path: Path) -> Iterator[tuple[str, Prediction]]:
 
 
 def _parse_json(row: str) -> tuple[str, Prediction]:
-    line = msgspec.json.decode(row, type=_Line, strict=False)
+    # msgspec's parser refuses the escapes that stand for a file name that is not UTF-8.
+    line = msgspec.convert(json.loads(row), _Line, strict=False)
     # A Windows path splits at either kind of slash.
     stem = PureWindowsPath(line.image).stem
+    stem = page_name(stem, line.page) if line.page else stem
     return stem, _gather([(Outline(found.quad), found.score) for found in line.detections])
 
 

@@ -101,7 +101,7 @@ def _read_file(path: Path, pictures: Pictures, named: bool = False) -> Sequence[
             return _read_json(path, pictures)
     first_lines = islice(filter(bytes.strip, read_lines(path)), 100)
     rows = [line.decode("utf-8-sig", "replace").strip() for line in first_lines]
-    if any(map(paddleocr.ROW.fullmatch, rows)) or path.name == "Label.txt":
+    if any(map(paddleocr.ROW.fullmatch, rows)) or path.name == paddleocr.FILE_NAME:
         return paddleocr.read(path, pictures)
     if path.suffix.lower() == ".txt" and (
         named

@@ -1,14 +1,16 @@
 """LabelMe and X-AnyLabeling: a JSON file for each picture, with a list of `shapes`."""
 
+import json
 import math
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from tfcrpn.data.files import is_file
 from tfcrpn.data.layout import Pictures
-from tfcrpn.data.outlines import UNREADABLE, Outline, make_sample, upright
+from tfcrpn.data.outlines import MODEL_LABELLED, UNREADABLE, Outline, make_sample, upright
 from tfcrpn.data.samples import Sample
 
 
@@ -53,3 +55,28 @@ def read(document: dict[str, Any], path: Path, pictures: Pictures) -> list[Sampl
         image = pictures.by_name(path, file.image_path)
     size = file.image_width or 0, file.image_height or 0
     return [make_sample(image, map(_Shape.outline, file.shapes), apply_exif=True, size=size)]
+
+
+def write(image: Path, quads: np.ndarray, scores: np.ndarray, width: int, height: int) -> None:
+    """Saves a model's labels beside `image`."""
+    shapes = [
+        {
+            "label": "text",
+            "points": quad,
+            "group_id": None,
+            "shape_type": "polygon",
+            "flags": {},
+            "score": round(score, 4),
+        }
+        for quad, score in zip(quads.astype(float).round(1).tolist(), scores.tolist(), strict=True)
+    ]
+    document = {
+        "version": "5.0.0",
+        "flags": {MODEL_LABELLED: True},
+        "shapes": shapes,
+        "imagePath": image.name,
+        "imageData": None,
+        "imageHeight": height,
+        "imageWidth": width,
+    }
+    image.with_suffix(".json").write_text(json.dumps(document) + "\n")

@@ -1,17 +1,20 @@
 """PaddleOCR and PPOCRLabel: a row for each picture, with its name, a tab and a JSON list."""
 
+import json
 import re
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
-from tfcrpn.data.files import read_rows
+from tfcrpn.data.files import is_file, read_rows
 from tfcrpn.data.layout import Pictures
-from tfcrpn.data.outlines import UNREADABLE, Outline, make_sample
+from tfcrpn.data.outlines import MODEL_LABELLED, UNREADABLE, Outline, make_sample
 from tfcrpn.data.samples import Sample
 
 # Editors turn the tab into spaces.
 ROW = re.compile(r"(.*?\.\w+)\s+(\[\s*(?:\{.*|\]))")
+FILE_NAME = "Label.txt"
 
 
 class _Word(msgspec.Struct):
@@ -30,7 +33,30 @@ def read(path: Path, pictures: Pictures) -> list[Sample]:
         if not (match := ROW.fullmatch(row)):
             raise ValueError(f"expected a picture's name, a tab and a JSON list, got {row[:80]!r}")
         words = msgspec.json.decode(match[2], type=list[_Word], strict=False)
-        image = pictures.by_name(path, match[1])
+        # PPOCRLabel's "scans/a.jpg" is beside scans/Label.txt, even if there is a scans/scans.
+        image = path.parent / match[1].removeprefix(f"{path.parent.name}/")
+        if not (path.name == FILE_NAME and match[1] == _key(image) and is_file(image)):
+            image = pictures.by_name(path, match[1])
         return make_sample(image, map(_Word.outline, words), apply_exif=True)
 
     return list(read_rows(path, parse))
+
+
+def append(image: Path, quads: np.ndarray, scores: np.ndarray) -> None:
+    """Adds a model's labels to the file beside `image`, where PPOCRLabel looks for them."""
+    words = [
+        {
+            "transcription": "TEMPORARY",  # PPOCRLabel's word for text that nobody has typed yet
+            "points": quad,
+            "difficult": False,
+            "score": round(score, 4),
+            "source": MODEL_LABELLED,
+        }
+        for quad, score in zip(np.rint(quads).astype(int).tolist(), scores.tolist(), strict=True)
+    ]
+    with image.with_name(FILE_NAME).open("a", encoding="utf-8", errors="replace") as file:
+        file.write(f"{_key(image.resolve())}\t{json.dumps(words)}\n")
+
+
+def _key(image: Path) -> str:
+    return f"{image.parent.name}/{image.name}"

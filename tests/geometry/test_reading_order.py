@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from tfcrpn.geometry.quads import box_corners
+from tfcrpn.geometry.reading_order import reading_order
+
+HEIGHT = 20
+SEEDS = st.integers(0, 2**16)
+
+
+def text(rng, left, top, width, lines, leading=1.2):
+    """Boxes of justified lines, in reading order."""
+    boxes = []
+    for line in range(lines):
+        widths = rng.uniform(1, 5, max(width // 70, 1))
+        widths *= (width + 8) / widths.sum()
+        for end, step in zip(widths.cumsum(), widths, strict=True):
+            middle = top + line * leading * HEIGHT + rng.uniform(-2, 2)
+            height = HEIGHT * rng.uniform(0.8, 1.2)
+            boxes.append((left + end - step / 2 - 4, middle, step - 8, height, rng.normal(0, 0.01)))
+    return boxes
+
+
+def is_recovered(rng, boxes, degrees=0, flipped=0.0):
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    quads = box_corners(np.array(boxes)) @ np.array([[cos, sin], [-sin, cos]])
+    wrong = rng.random(len(quads)) < flipped
+    quads[wrong] = np.roll(quads[wrong], 2, axis=1)
+    shuffle = rng.permutation(len(quads))
+    return shuffle[reading_order(quads[shuffle])].tolist() == list(range(len(quads)))
+
+
+@given(SEEDS, st.floats(-180, 180))
+def test_a_page_at_any_angle_with_some_top_lefts_mistaken(seed, degrees):
+    rng = np.random.default_rng(seed)
+    assert is_recovered(rng, text(rng, 0, 0, 1500, 12, leading=1), degrees, flipped=0.2)
+
+
+@given(SEEDS, st.floats(-180, 180), st.integers(2, 3), st.floats(-60, 60))
+def test_columns_between_a_title_and_a_footer(seed, degrees, count, lower):
+    rng = np.random.default_rng(seed)
+    boxes = text(rng, 0, -150, 530 * count - 30, 2)
+    for column in range(count):
+        boxes += text(rng, 530 * column, lower * (column % 2), 500, 10)
+    assert is_recovered(rng, boxes + text(rng, 0, 400, 530 * count - 30, 1), degrees)
+
+
+@given(SEEDS, st.floats(-10, 10))
+def test_a_receipt_is_read_across(seed, degrees):
+    rng, boxes = np.random.default_rng(seed), []
+    for top in range(0, 300, 30):
+        boxes += text(rng, 0, top, int(rng.integers(140, 400)), 1) + text(rng, 500, top, 60, 1)
+    assert is_recovered(rng, boxes, degrees)
+
+
+def test_lines_that_sag_by_more_than_their_spacing_stay_apart():
+    rng = np.random.default_rng(0)
+    boxes = np.array(text(rng, -600, 0, 1200, 10))
+    boxes[:, 1] -= boxes[:, 0] ** 2 / 6000
+    boxes[:, 4] -= boxes[:, 0] / 3000
+    assert is_recovered(rng, boxes)
+
+
+def test_twenty_thousand_words():
+    rng = np.random.default_rng(0)
+    boxes = [box for left in range(0, 7400, 740) for box in text(rng, left, 0, 700, 200)]
+    assert len(boxes) == 20_000 and is_recovered(rng, boxes, degrees=2)
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    arrays(
+        np.float32,
+        st.tuples(st.integers(0, 30), st.just(4), st.just(2)),
+        elements=st.integers(0, 40),
+    )
+)
+def test_no_quad_is_lost_or_doubled(quads):
+    assert sorted(reading_order(quads)) == list(range(len(quads)))
