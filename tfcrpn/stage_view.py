@@ -20,6 +20,7 @@ def draw_stages(image: np.ndarray, stages: Stages, quads: np.ndarray) -> np.ndar
     if mode != "dense" and stages.corner_maps is not None:
         maps = draw_corners(stages.image, stages.corner_maps)
     else:
+        assert stages.score_logits is not None
         maps = draw_score_map(stages.image, stages.score_logits)
     # Wide pictures go one below another, and tall ones side by side.
     axis = int(image.shape[0] > image.shape[1])

@@ -122,6 +122,18 @@ def test_a_redacted_photo_holds_no_trace_of_its_text_or_metadata():
     assert not any(pixels[y, x].any() for x, y in QUADS.reshape(-1, 2).astype(int))
 
 
+def test_redaction_takes_doubtful_boxes_too_unless_told_otherwise(monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "tfcrpn.cli.detect.load_detector",
+        lambda args: asked.append(args.threshold) or BarDetector(),
+    )
+    put({"a.png": encoded(bars())})
+    for options in ("", "--redact", "--redact --threshold 0.7"):
+        assert tfcrpn(f"detect a.png --out out {options}") == 0
+    assert asked == [None, 0.2, 0.7]
+
+
 def test_a_pipe_is_read_once_whatever_is_written():
     os.mkfifo("pipe.png")
     with ThreadPoolExecutor() as pool:

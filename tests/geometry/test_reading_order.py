@@ -56,6 +56,14 @@ def test_a_receipt_is_read_across(seed, degrees):
     assert is_recovered(rng, boxes, degrees)
 
 
+def test_wide_spaces_in_two_lines_are_not_a_gutter():
+    rng = np.random.default_rng(0)
+    gaps = [(0, 0, 100), (130, 0, 170), (330, 0, 300), (0, 24, 300), (330, 24, 200), (560, 24, 70)]
+    boxes = [box for left, top, width in gaps for box in text(rng, left, top, width, 1)]
+    boxes += text(rng, 660, 24, 70, 1)
+    assert is_recovered(rng, boxes)
+
+
 def test_lines_that_sag_by_more_than_their_spacing_stay_apart():
     rng = np.random.default_rng(0)
     boxes = np.array(text(rng, -600, 0, 1200, 10))

@@ -53,8 +53,8 @@ def test_damaged_exif_is_passed_over(format):
 
 
 def test_heic_is_turned_once():
-    sideways = Image.open(io.BytesIO(stored_turned(bars(), 6, "PNG")))
-    for file in (heic(bars()), heic(sideways, exif=sideways.info["exif"])):
+    exif = Image.open(io.BytesIO(stored_turned(bars(), 6, "PNG"))).info["exif"]
+    for file in (heic(bars()), heic(bars().transpose(Image.Transpose.ROTATE_90), exif=exif)):
         np.testing.assert_array_equal(detect(file).quads, QUADS)
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DATA_SETS = ("paddleocr", "labelme")
 PICTURE_OPTIONS = ("draw", "crops", "redact", "stages")
+REDACTION_THRESHOLD = 0.2  # a word left showing costs more than a needless black patch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check_usage(args)
+    if args.redact and args.threshold is None and not args.server:
+        args.threshold = REDACTION_THRESHOLD
 
     from tqdm import tqdm
 

@@ -129,11 +129,13 @@ def _arrange(phrases: list[_Phrase], narrowest: float) -> Iterator[_Phrase]:
         columns: list[list[_Phrase]] = [[] for _ in range(len(gutters) + 1)]
         for phrase in by_rows:
             columns[bisect.bisect_left(gutters, phrase.left)].append(phrase)
-        if sum(len(column) >= COLUMN_LINES for column in columns) < 2:
+        columns = [sorted(column) for column in columns]
+        # Wide spaces in two lines may coincide by chance.
+        if not gutters or sum(len(_rows(column)) >= COLUMN_LINES for column in columns) < 2:
             yield from by_rows
         else:
             for column in columns:
-                yield from _arrange(sorted(column), narrowest)
+                yield from _arrange(column, narrowest)
 
 
 def _rows(phrases: list[_Phrase]) -> list[list[_Phrase]]:

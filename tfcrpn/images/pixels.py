@@ -9,16 +9,8 @@ from PIL import ExifTags, Image
 MAX_PIXELS = 500_000_000  # the largest phone photos have 200 million
 LIGHT_INK = 160  # a transparent picture whose mean grey is above this is laid on black
 
-# By EXIF orientation: whether to transpose, and then `cv2.flip`'s code.
-_TURNS = {
-    2: (False, 1),
-    3: (False, -1),
-    4: (False, 0),
-    5: (True, None),
-    6: (True, 1),
-    7: (True, -1),
-    8: (True, 0),
-}
+# EXIF orientations 5 to 8 are transposed. Then these are flipped, by `cv2.flip`'s code.
+_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 
 
 def check_size(width: int, height: int) -> None:
@@ -71,13 +63,12 @@ def from_image(image: Image.Image, apply_exif: bool) -> np.ndarray:
 def turned(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
     """The `pixels` of `image`, turned as its EXIF orientation says."""
     try:
-        transpose, flip = _TURNS[image.getexif()[ExifTags.Base.Orientation]]
-    except (KeyError, SyntaxError, ValueError, struct.error):  # viewers ignore damaged EXIF too
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError, struct.error):  # viewers ignore damaged EXIF too
         return pixels
-    if not transpose:
-        return cv2.flip(pixels, flip)
-    pixels = cv2.transpose(pixels)
-    return pixels if flip is None else cv2.flip(pixels, flip, dst=pixels)
+    if orientation in (5, 6, 7, 8):
+        pixels = cv2.transpose(pixels)
+    return cv2.flip(pixels, _FLIPS[orientation]) if orientation in _FLIPS else pixels
 
 
 def _stretch(image: Image.Image) -> Image.Image:
