@@ -52,8 +52,11 @@ def test_what_it_writes_can_be_evaluated(tmp_path, capsys, format):
     assert len(list(out.glob("sample.crops/*.png"))) > 15
 
 
-def test_the_stage_view_has_three_panels(tmp_path):
-    assert main(["detect", str(SAMPLE), "--out", str(tmp_path), "--stages"]) == 0
+@pytest.mark.parametrize("mode", ["dense", "fused"])
+def test_the_stage_view_has_three_panels(tmp_path, mode):
+    assert (
+        main(["detect", str(SAMPLE), "--out", str(tmp_path), "--stages", "--proposals", mode]) == 0
+    )
     view = np.asarray(Image.open(tmp_path / "sample.stages.jpg"), float)
     maps, proposals, boxes = np.array_split(view, 3)
     assert maps.mean() < 0.6 * boxes.mean()  # the maps light up a dimmed picture

@@ -122,6 +122,15 @@ def test_a_file_that_is_cut_short_is_refused(format, kept):
         read_image(file[: int(kept * len(file))])
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+@given(st.floats(0, 0.9))
+def test_a_tiff_that_is_cut_short_does_not_pass_for_a_shorter_one(compression, kept):
+    file = document("TIFF", compression=compression)
+    with pytest.raises(InputError):
+        list(detect.map(pages(file[: int(kept * len(file))])))
+
+
 def test_a_folder_is_walked_without_blocking_or_looping(tmp_path):
     for name in ["b/c/deep.JPG", "a.png", ".hidden.png", ".cache/a.png", "notes.txt"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

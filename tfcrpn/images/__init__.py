@@ -16,8 +16,7 @@ from tfcrpn.images import pdf
 from tfcrpn.images.decoding import decode, is_tiff, open_image, page_frames
 from tfcrpn.images.pixels import LIGHT_INK, MAX_PIXELS, from_array, from_image
 
-__all__ = ["LIGHT_INK", "MAX_PIXELS", "SUFFIXES", "Page", "Picture"]
-__all__ += ["find_images", "pages", "read_image"]
+__all__ = ["LIGHT_INK", "MAX_PIXELS", "Page", "Picture", "find_images", "pages", "read_image"]
 
 File = str | os.PathLike[str] | bytes  # a path, or what the file holds
 
