@@ -14,6 +14,7 @@ Positive = Annotated[float, Meta(gt=0)]
 
 BackboneName = Literal["vgg16", "resnet50", "small"]
 Proposals = Literal["corner", "dense", "fused"]
+Precision = Literal["float32", "bfloat16"]
 
 SHRINK = 0.3  # of a word's short side: the rim that EAST's score map leaves out
 DENSE_STRIDE = 4

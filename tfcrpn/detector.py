@@ -3,18 +3,21 @@
 import os
 from typing import Self
 
-from keras import KerasTensor, ops
+from keras import KerasTensor
 
 from tfcrpn.base_detector import BaseDetector
-from tfcrpn.config import Proposals
+from tfcrpn.config import Precision, Proposals
 from tfcrpn.detections import Detections
 from tfcrpn.errors import UsageError
 from tfcrpn.images import Picture, read_image
 from tfcrpn.model.network import TextNetwork
 from tfcrpn.model.pipeline import Pipeline, Stages
-from tfcrpn.ops.runtime import compile_for_any_size
+from tfcrpn.model.search import search
+from tfcrpn.ops.runtime import compile_for_any_size, dtype_policy, fastest_precision
 from tfcrpn.ops.tensors import ScoredQuads, as_numpy
 from tfcrpn.storage import SavedModel, load_model
+
+POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
 
 
 class Detector(BaseDetector):
@@ -32,6 +35,7 @@ class Detector(BaseDetector):
         proposals: Proposals | None = None,
         threshold: float | None = None,
         scale: float | None = None,
+        precision: Precision | None = None,
     ) -> None:
         architecture, decoding = model.description.architecture, model.description.decoding
         self.proposals = mode = proposals or decoding.proposals
@@ -40,10 +44,12 @@ class Detector(BaseDetector):
                 f"this model's proposals are {', '.join(architecture.modes)}, not {mode}"
             )
         self.threshold = decoding.thresholds.get(mode, 0.5) if threshold is None else threshold
+        self.precision = precision or fastest_precision()
 
-        self.network = network = TextNetwork(architecture, folded=True)
+        with dtype_policy(POLICIES[self.precision]):
+            self.network = network = TextNetwork(architecture, folded=True)
         network.load_named_weights(model.weights)
-        self._pipeline = Pipeline(network, decoding.but(scale=scale), (mode,))
+        self._pipeline = Pipeline(network, decoding.but(scale=scale), (mode,), self.threshold)
         self._find = compile_for_any_size(self.find)
         self._look = compile_for_any_size(self._pipeline)
 
@@ -55,6 +61,7 @@ class Detector(BaseDetector):
         proposals: Proposals | None = None,
         threshold: float | None = None,
         scale: float | None = None,
+        precision: Precision | None = None,
     ) -> Self:
         """Opens a shipped model by name, or the folder of a training run.
 
@@ -62,8 +69,15 @@ class Detector(BaseDetector):
             proposals: "corner" (CRPN), "dense" (EAST) or "fused" (both). Default: the model's.
             threshold: The lowest score to report. Default: the one chosen on validation data.
             scale: Search the picture this many times larger than usual, to find smaller text.
+            precision: Of the network. Default: "bfloat16" where it is faster, else "float32".
         """
-        return cls(load_model(model), proposals=proposals, threshold=threshold, scale=scale)
+        return cls(
+            load_model(model),
+            proposals=proposals,
+            threshold=threshold,
+            scale=scale,
+            precision=precision,
+        )
 
     def _detect(self, picture: Picture) -> Detections:
         pixels = read_image(picture)
@@ -72,9 +86,7 @@ class Detector(BaseDetector):
 
     def find(self, pixels: KerasTensor) -> ScoredQuads:
         """The whole search on tensors, as exports trace it: uint8 (height, width, 3) to N quads."""
-        quads, scores = self._pipeline(pixels).detections[self.proposals]
-        kept = ops.nonzero((scores > 0) & (scores >= self.threshold))[0]
-        return ops.take(quads, kept, axis=0), ops.take(scores, kept)
+        return search(self._pipeline, pixels)
 
     def stages(self, picture: Picture) -> Stages:
         """The maps, proposals and boxes of one look at the whole picture, as NumPy arrays."""

@@ -1,21 +1,21 @@
-"""From one picture's pixels to its quads, all in tensors."""
+"""One look at a picture: from its pixels to its quads, all in tensors."""
 
-import math
 from typing import NamedTuple
 
 from keras import KerasTensor, ops
 
-from tfcrpn.config import COARSEST_STRIDE, PADDING_GREY, Decoding, Proposals
+from tfcrpn.config import Decoding, Proposals
 from tfcrpn.model.corner_head import CornerMaps
 from tfcrpn.model.dense_head import mean_score
+from tfcrpn.model.direction import from_top_left
 from tfcrpn.model.network import Maps, TextNetwork
+from tfcrpn.model.sizing import padded, scaled, size_of, usual_scale
 from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import box_points, enclosing_boxes, start_at
 from tfcrpn.ops.nms import quad_nms
 from tfcrpn.ops.tensors import ScoredQuads, best_rows, joined
 
-LOWEST_SCORE = 0.05  # weaker boxes take no part in the final NMS
-MOST_ENLARGEMENT = 2.0
+LOWEST_SCORE = 0.05
 
 
 class Stages(NamedTuple):
@@ -25,28 +25,32 @@ class Stages(NamedTuple):
     corner_maps: CornerMaps | None
     score_logits: KerasTensor | None
     proposals: dict[Proposals, ScoredQuads]
-    detections: dict[Proposals, ScoredQuads]  # before the score threshold
+    detections: dict[Proposals, ScoredQuads]
 
 
 class Pipeline:
-    """Sizes a uint8 (height, width, 3) picture, runs the network and decodes in each of `modes`."""
+    """Runs the network and decodes in each of `modes`, keeping boxes that score `threshold`."""
 
     def __init__(
-        self, network: TextNetwork, decoding: Decoding, modes: tuple[Proposals, ...]
+        self,
+        network: TextNetwork,
+        decoding: Decoding,
+        modes: tuple[Proposals, ...],
+        threshold: float = LOWEST_SCORE,
     ) -> None:
         self.network, self.decoding, self.modes = network, decoding, modes
-        self._decode = runtime.compile_per_size(network, self._decode_sized)
+        self.threshold = max(threshold, LOWEST_SCORE)
+        self._decode = runtime.compile_per_size(network, self._decode_padded)
 
     def __call__(self, pixels: KerasTensor) -> Stages:
-        size = ops.cast(ops.stack(ops.shape(pixels)[:2]), "int32")
-        working_size = network_size(size, self.decoding)
-        stages = self._decode(_resized_and_padded(pixels, size, working_size))
-        extent = ops.cast(ops.flip(size, 0), "float32")
-        scale = extent / ops.cast(ops.flip(working_size, 0), "float32")
+        """Looks at a whole uint8 (height, width, 3) picture, at its usual scale."""
+        size = size_of(pixels)
+        image, factors = scaled(pixels, usual_scale(size, self.decoding))
+        stages = self.look(image)
 
         def restore(lists: dict[Proposals, ScoredQuads]) -> dict[Proposals, ScoredQuads]:
             return {
-                mode: (ops.clip(quads[0] * scale, 0.0, extent), scores[0])
+                mode: (clipped(quads[0] * factors, size), scores[0])
                 for mode, (quads, scores) in lists.items()
             }
 
@@ -54,7 +58,11 @@ class Pipeline:
             proposals=restore(stages.proposals), detections=restore(stages.detections)
         )
 
-    def _decode_sized(self, image: KerasTensor) -> Stages:
+    def look(self, image: KerasTensor) -> Stages:
+        """Looks at a picture as it is. Quads and scores come as batches of one."""
+        return self._decode(padded(image))
+
+    def _decode_padded(self, image: KerasTensor) -> Stages:
         maps = self.network(image[None])
         found = self.network.propose(
             maps,
@@ -71,6 +79,7 @@ class Pipeline:
     ) -> ScoredQuads:
         limit = None if runtime.is_plain_tensorflow() else scores.shape[1]
         if not self.network.roi_head:
+            scores = ops.where(scores >= self.threshold, scores, 0.0)
             return best_rows(box_points(enclosing_boxes(quads)), scores, limit)
         regions = self.network.roi_head(maps.features, quads)
         quads = regions.quads()
@@ -81,31 +90,14 @@ class Pipeline:
             # The score map vetoes corners that were linked across background.
             support = mean_score(ops.sigmoid(maps.dense.logits), quads)
             verdicts = ops.power(verdicts * support * support, 1 / 3)
-        scores = ops.where((scores > 0) & (verdicts >= LOWEST_SCORE), verdicts, 0.0)
-        return quad_nms(
+        scores = ops.where((scores > 0) & (verdicts >= self.threshold), verdicts, 0.0)
+        quads, scores = quad_nms(
             quads, scores, self.decoding.overlap, merge=self.decoding.merge, limit=limit
         )
+        if self.network.letter_head:
+            quads = from_top_left(self.network.letter_head, maps.images, quads, scores)
+        return quads, scores
 
 
-def network_size(size: KerasTensor, decoding: Decoding) -> KerasTensor:
-    """The (height, width) at which a picture of `size` is searched."""
-    size = ops.cast(size, "float32")
-    side = ops.sqrt(ops.prod(size))
-    if decoding.short_side:
-        wanted = decoding.short_side / ops.min(size)
-    else:
-        wanted = ops.clip(math.sqrt(decoding.min_pixels) / side, 1.0, MOST_ENLARGEMENT)
-    scale = decoding.scale * ops.minimum(wanted, math.sqrt(decoding.max_pixels) / side)
-    return ops.cast(ops.maximum(ops.round(size * scale), 1), "int32")
-
-
-def _resized_and_padded(pixels: KerasTensor, size: KerasTensor, wanted: KerasTensor) -> KerasTensor:
-    def resized() -> KerasTensor:
-        smooth = ops.image.resize(
-            ops.cast(pixels, "float32"), runtime.sides(wanted), antialias=True
-        )
-        return ops.cast(ops.clip(smooth + 0.5, 0, 255), "uint8")
-
-    image = runtime.branch(ops.all(size == wanted), lambda: ops.convert_to_tensor(pixels), resized)
-    below, beside = runtime.sides(-wanted % COARSEST_STRIDE)
-    return ops.pad(image, [(0, below), (0, beside), (0, 0)], constant_values=PADDING_GREY)
+def clipped(quads: KerasTensor, size: KerasTensor) -> KerasTensor:
+    return ops.clip(quads, 0.0, ops.cast(ops.flip(size, 0), "float32"))

@@ -1,10 +1,15 @@
 """What differs between Keras's backends. TensorFlow is imported only where it is the backend."""
 
-from collections.abc import Callable
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import keras
 from keras import KerasTensor
+
+from tfcrpn.config import Precision
 
 ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
 if ON_TENSORFLOW:
@@ -28,6 +33,34 @@ def branch(condition: KerasTensor, if_true: Callable[[], T], if_false: Callable[
     return if_true() if condition else if_false()
 
 
+def repeat(condition: Callable[..., KerasTensor], step: Callable[..., Any], state: tuple) -> Any:
+    """Like `ops.while_loop`, but sizes may change on the way. On JAX it must run uncompiled."""
+    if ON_TENSORFLOW:
+        state = tuple(map(tf.convert_to_tensor, state))
+        # Only a picture has a second axis that varies.
+        shapes = [
+            tf.TensorShape([None, None, 3] if x.dtype == tf.uint8 else [None, *x.shape[1:]])
+            if x.shape.rank
+            else x.shape
+            for x in state
+        ]
+        return tf.while_loop(condition, step, state, tuple(shapes), parallel_iterations=1)
+    while condition(*state):
+        state = step(*state)
+    return state
+
+
+def resized(image: KerasTensor, size: KerasTensor) -> KerasTensor:
+    """A uint8 (height, width, 3) picture at another size, by bilinear interpolation."""
+    # TensorFlow's kernel reads bytes, which spares a float copy of a large picture.
+    smooth = (
+        tf.image.resize(image, size)
+        if ON_TENSORFLOW
+        else keras.ops.image.resize(keras.ops.cast(image, "float32"), sides(size))
+    )
+    return keras.ops.cast(smooth + 0.5, "uint8")
+
+
 def sides(size: KerasTensor) -> tuple[Any, Any]:
     """A (2,) tensor as the two numbers that resizing and padding take."""
     return (size[0], size[1]) if ON_TENSORFLOW else (int(size[0]), int(size[1]))
@@ -36,6 +69,35 @@ def sides(size: KerasTensor) -> tuple[Any, Any]:
 def replica_count() -> int:
     """How many replicas share the batch. Their gradients are summed."""
     return tf.distribute.get_strategy().num_replicas_in_sync if ON_TENSORFLOW else 1
+
+
+@functools.cache
+def fastest_precision() -> Precision:
+    if not ON_TENSORFLOW:
+        return "float32"
+    from tfcrpn.ops.precision import bfloat16_is_fast
+
+    return "bfloat16" if bfloat16_is_fast() else "float32"
+
+
+@contextlib.contextmanager
+def dtype_policy(name: str) -> Iterator[None]:
+    """Gives the layers that are built inside it this policy."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(name)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
+
+
+def frozen(model: keras.Model) -> contextlib.AbstractContextManager:
+    """Traces `model`'s weights as constants, which oneDNN casts and lays out only once."""
+    # The graph optimiser copies constants several times over, so a huge one stays a variable.
+    small = [w for w in model.weights if ON_TENSORFLOW and math.prod(w.shape) < 4_000_000]
+    with tf.init_scope() if small else contextlib.nullcontext():
+        values = [(weight, weight.numpy()) for weight in small]
+    return keras.StatelessScope(values)
 
 
 def compile_for_any_size(function: Callable[[KerasTensor], T]) -> Callable[[Any], T]:

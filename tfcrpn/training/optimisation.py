@@ -3,18 +3,15 @@
 import keras
 
 from tfcrpn.model.network import TextNetwork
+from tfcrpn.ops.runtime import dtype_policy
 from tfcrpn.storage import Weights
 from tfcrpn.training.recipe import Recipe, Schedule
 
 
 def build_network(recipe: Recipe, *, mixed_precision: bool = False) -> TextNetwork:
     """Compiled and with its optimiser built, but with random weights."""
-    before = keras.config.dtype_policy()
-    keras.config.set_dtype_policy("mixed_float16" if mixed_precision else "float32")
-    try:
+    with dtype_policy("mixed_float16" if mixed_precision else "float32"):
         network = TextNetwork(recipe.architecture, recipe.objective)
-    finally:
-        keras.config.set_dtype_policy(before)
     optimizer = _optimizer(recipe.schedule)
     if mixed_precision:
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer, name="loss_scale")

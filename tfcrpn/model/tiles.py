@@ -1,0 +1,96 @@
+"""Looking at a large picture a tile at a time, so that the network's memory is bounded."""
+
+from collections.abc import Callable
+
+import numpy as np
+from keras import KerasTensor, ops
+
+from tfcrpn.config import COARSEST_STRIDE
+from tfcrpn.model.sizing import size_of
+from tfcrpn.model.words import Words, heights, no_words, together, where
+from tfcrpn.ops import runtime
+from tfcrpn.ops.geometry import (
+    aligned,
+    areas,
+    bounds,
+    pairwise_shared_areas,
+)
+
+TILE_PIXELS = 2_600_000
+WIDEST_TILE = 2560  # tiles are as wide as may be, because most lines of text are level
+OVERLAP = 256  # each tile sees half of this beyond the part that it answers for
+
+
+def tile_by_tile(image: KerasTensor, look: Callable[[KerasTensor], Words]) -> Words:
+    """What `look` finds in all the tiles of a uint8 (height, width, 3) picture, each word once."""
+    size = size_of(image)
+    columns, x_step = _divided(size[1], WIDEST_TILE)
+    rows, y_step = _divided(size[0], TILE_PIXELS // ops.minimum(x_step + OVERLAP, size[1]))
+    counts, steps = ops.stack([columns, rows]), ops.stack([x_step, y_step])
+
+    def add_tile(number: KerasTensor, *earlier: KerasTensor) -> tuple[KerasTensor, ...]:
+        place = ops.stack([number % columns, number // columns])
+        low, high = place * steps, (place + 1) * steps + OVERLAP
+        (left, top), (right, bottom) = runtime.sides(low), runtime.sides(high)
+        quads, scores = look(image[top:bottom, left:right])
+        words = Words(quads + ops.cast(low, "float32"), scores)
+
+        def stitched() -> Words:
+            own_low = ops.where(place > 0, ops.cast(low + OVERLAP // 2, "float32"), -np.inf)
+            own_high = ops.cast(high - OVERLAP // 2, "float32")
+            own_high = ops.where(place < counts - 1, own_high, np.inf)
+            return _joined(Words(*earlier), where(_reaches(words, own_low, own_high), words))
+
+        return number + 1, *runtime.branch(rows * columns > 1, stitched, lambda: words)
+
+    start = (ops.array(0, "int32"), *no_words())
+    _, *words = runtime.repeat(lambda number, *_: number < rows * columns, add_tile, start)
+    return Words(*words)
+
+
+def _divided(length: KerasTensor, longest: KerasTensor | int) -> tuple[KerasTensor, KerasTensor]:
+    """How many equal tiles cover `length`, and the step between them."""
+    span = ops.maximum(length - OVERLAP, 1)
+    count = -(-span // (longest - OVERLAP))
+    # On the network's own grid, so that neighbours see the same thing in their overlap.
+    return count, -(-span // (count * COARSEST_STRIDE)) * COARSEST_STRIDE
+
+
+def _reaches(words: Words, low: KerasTensor, high: KerasTensor) -> KerasTensor:
+    word_low, word_high = bounds(words.quads)
+    return ops.all((word_high > low) & (word_low < high), axis=-1)
+
+
+def _joined(earlier: Words, new: Words) -> Words:
+    """Both lists. A word on a seam is in each, whole or in part, and gets one box around both."""
+    low = ops.min(new.quads, axis=(0, 1), initial=np.inf)
+    is_near = _reaches(earlier, low, ops.max(new.quads, axis=(0, 1), initial=-np.inf))
+    near = where(is_near, earlier)
+
+    shared = pairwise_shared_areas(new.quads[None], near.quads[None])[0]
+    # Parts of a long line share only what lies in the overlap.
+    new_part, near_part = (
+        ops.minimum(areas(quads), heights(quads) * OVERLAP) for quads in (new.quads, near.quads)
+    )
+    shared = ops.where(shared > ops.minimum(new_part[:, None], near_part) / 2, shared, 0.0)
+
+    # Column 0 stands for having no twin.
+    twins = ops.argmax(ops.pad(shared, [(0, 0), (1, 0)]), axis=1)
+    twin_quads = ops.take(ops.pad(near.quads, [(1, 0), (0, 0), (0, 0)]), twins, axis=0)
+    has_twin = twins > 0
+    quads = ops.where(has_twin[:, None, None], _spanning(new.quads, twin_quads), new.quads)
+    # Where two new words have the same twin, one box around it is enough.
+    is_closest = ops.any((shared > 0) & (shared == ops.max(shared, axis=0, initial=0)), axis=1)
+    return together(
+        where(~is_near, earlier),
+        where(~ops.any(shared > 0, axis=0), near),
+        where(is_closest | ~has_twin, Words(quads, new.scores)),
+    )
+
+
+def _spanning(quads: KerasTensor, others: KerasTensor) -> KerasTensor:
+    """The outer corners of each pair of quads that lie along one line."""
+    others = aligned(others, quads)
+    middles = ops.mean(quads + others, axis=-2, keepdims=True) / 2
+    own, other = (ops.norm(x - middles, axis=-1, keepdims=True) for x in (quads, others))
+    return ops.where(own > other, quads, others)

@@ -1,0 +1,31 @@
+"""One picture's words as tensors, with no padding."""
+
+from typing import NamedTuple
+
+from keras import KerasTensor, ops
+
+from tfcrpn.ops.geometry import areas
+
+
+class Words(NamedTuple):
+    quads: KerasTensor  # (N, 4, 2)
+    scores: KerasTensor  # (N,)
+
+
+def no_words() -> Words:
+    return Words(ops.zeros((0, 4, 2), "float32"), ops.zeros((0,), "float32"))
+
+
+def where(is_kept: KerasTensor, words: Words) -> Words:
+    rows = ops.nonzero(is_kept)[0]
+    return Words(*(ops.take(field, rows, axis=0) for field in words))
+
+
+def together(*lists: Words) -> Words:
+    return Words(*(ops.concatenate(list(field)) for field in zip(*lists, strict=True)))
+
+
+def heights(quads: KerasTensor) -> KerasTensor:
+    """The size of each quad across its longest side."""
+    sides = ops.norm(quads - ops.roll(quads, 1, axis=-2), axis=-1)
+    return ops.divide_no_nan(areas(quads), ops.max(sides, axis=-1))
