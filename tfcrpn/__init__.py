@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from tfcrpn.detections import Detections
     from tfcrpn.detector import Detector
     from tfcrpn.images import pages
+    from tfcrpn.serving.client import Client
 
-__all__ = ["Detections", "Detector", "InputError", "pages"]
+__all__ = ["Client", "Detections", "Detector", "InputError", "pages"]
 
 # TensorFlow reads this when it is imported. It leaves oneDNN off on many CPUs where it is faster.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
@@ -30,4 +31,8 @@ def __getattr__(name: str) -> Any:
         from tfcrpn.images import pages
 
         return pages
+    if name == "Client":
+        from tfcrpn.serving.client import Client
+
+        return Client
     raise AttributeError(f"module 'tfcrpn' has no attribute {name!r}")

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from tfcrpn.errors import InputError, UsageError
 
-COMMANDS = ("detect", "train", "evaluate", "synth", "check-data", "info")
+COMMANDS = ("detect", "train", "evaluate", "export", "serve", "synth", "check-data", "info")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

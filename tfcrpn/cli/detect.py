@@ -21,7 +21,7 @@ REDACTION_THRESHOLD = 0.2  # a word left showing costs more than a needless blac
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="pictures, PDFs, or folders of them")
-    add("--model", default="words", metavar="words|lines|DIR", help="default: words")
+    add("--model", metavar="words|lines|DIR", help="default: words")
     add_model_options(parser)
     add("--server", metavar="HOST:PORT", help="send the pictures to a server's gRPC port")
     add("--format", choices=["json", "icdar", *DATA_SETS], default="json", help="default: json")

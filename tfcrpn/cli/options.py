@@ -2,12 +2,17 @@
 
 import argparse
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from tfcrpn.errors import UsageError
+from tfcrpn.serving import MODEL_NAME
+
 if TYPE_CHECKING:
+    from tfcrpn.base_detector import BaseDetector
     from tfcrpn.detector import Detector
 
 
@@ -33,12 +38,31 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--scale", type=positive(float, 4), help="search pictures this many times larger, up to 4")
 
 
-def load_detector(args: argparse.Namespace) -> "Detector":
+def refuse_model_options(args: argparse.Namespace, beside: str) -> None:
+    for option in ("model", "proposals", "threshold", "scale"):
+        if getattr(args, option) is not None:
+            raise UsageError(f"--{option} does not go with {beside}: give it to `tfcrpn export`")
+
+
+def load_detector(args: argparse.Namespace) -> "BaseDetector":
+    """The client of `--server` if there is one, and otherwise a detector in this process."""
+    if not getattr(args, "server", None):
+        return load_local_detector(args)
+    refuse_model_options(args, "--server")
+    from tfcrpn.serving.client import Client
+
+    if not (server := re.fullmatch(r"([^/]+:\d+)(?:/(.+))?", args.server)):
+        raise UsageError("--server takes HOST:PORT, or HOST:PORT/MODEL_NAME")
+    address, name = server.groups()
+    return Client(address, model_name=name or MODEL_NAME)
+
+
+def load_local_detector(args: argparse.Namespace) -> "Detector":
     start_keras()
     from tfcrpn.detector import Detector
 
     return Detector.load(
-        args.model, proposals=args.proposals, threshold=args.threshold, scale=args.scale
+        args.model or "words", proposals=args.proposals, threshold=args.threshold, scale=args.scale
     )
 
 

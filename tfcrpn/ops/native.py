@@ -1,8 +1,11 @@
 """Loads the library that setup.py builds from custom_ops/, or says why it cannot be used."""
 
+import contextlib
+import contextvars
 import functools
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,10 +14,22 @@ from tfcrpn.ops.runtime import ON_TENSORFLOW, is_plain_tensorflow
 
 FOLDER = Path(__file__).parent
 
+_wanted = contextvars.ContextVar("native ops wanted", default=True)
+
 
 def library() -> ModuleType | None:
     """The native ops, if the code being run or traced can use them."""
-    return None if not is_plain_tensorflow() or obstacle() else _load()
+    return _load() if _wanted.get() and is_plain_tensorflow() and not obstacle() else None
+
+
+@contextlib.contextmanager
+def turned_off() -> Iterator[None]:
+    """What this thread runs or traces inside uses the portable forms."""
+    token = _wanted.set(False)
+    try:
+        yield
+    finally:
+        _wanted.reset(token)
 
 
 def obstacle() -> str | None:
