@@ -23,7 +23,7 @@ def test_a_shipped_model_is_small_trained_and_round_trips(name, tmp_path):
         (None, "no such model"),
         (b"", "damaged"),
         (locate("words").read_bytes()[:100_000], "damaged"),
-        (safetensors.numpy.save({"x": np.zeros(1)}, {"format": "2"}), "its format is 2"),
+        (safetensors.numpy.save({"x": np.zeros(1)}, {"format": "99"}), "its format is 99"),
         (safetensors.numpy.save({"x": np.zeros(1)}, {"format": "1", "header": "{}"}), "damaged"),
     ],
     ids=["missing", "empty", "cut", "newer", "headless"],

@@ -118,6 +118,7 @@ class Decoding(Settings, frozen=True):
     dense: DenseSearch = DenseSearch()
     overlap: Share = 0.3
     merge: bool = False  # average each final box with those it suppresses
+    margin: float = 0.0  # pixels, as searched, added all round each final box
     thresholds: dict[Proposals, Share] = {}  # chosen on validation data; 0.5 until then
     short_side: Count | None = None  # None keeps the picture's size, within the two bounds below
     min_pixels: Count = 640 * 480

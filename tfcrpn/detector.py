@@ -50,7 +50,7 @@ class Detector(BaseDetector):
             self.network = network = TextNetwork(architecture, folded=True)
         network.load_named_weights(model.weights)
         self._pipeline = Pipeline(network, decoding.but(scale=scale), (mode,), self.threshold)
-        self._find = compile_for_any_size(self.find)
+        self.traced = compile_for_any_size(self.find)
         self._look = compile_for_any_size(self._pipeline)
 
     @classmethod
@@ -81,7 +81,7 @@ class Detector(BaseDetector):
 
     def _detect(self, picture: Picture) -> Detections:
         pixels = read_image(picture)
-        quads, scores = as_numpy(self._find(pixels))
+        quads, scores = as_numpy(self.traced(pixels))
         return Detections(quads, scores, width=pixels.shape[1], height=pixels.shape[0])
 
     def find(self, pixels: KerasTensor) -> ScoredQuads:

@@ -14,7 +14,7 @@ import safetensors.numpy
 from tfcrpn.config import Architecture, Decoding, Settings
 from tfcrpn.errors import InputError
 
-FORMAT = 1
+FORMAT = 2  # format 1 is the same, less some settings that have defaults
 MODEL_FILE = "model.safetensors"
 # A wheel holds the shipped models inside the package, and a checkout beside it.
 SHIPPED_FOLDERS = [folder / "saved_models" for folder in Path(__file__).parents[:2]]
@@ -84,10 +84,10 @@ def read_arrays(path: Path, kind: type[Header]) -> tuple[Header, Weights]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            if metadata.get("format") != str(FORMAT):
+            if metadata.get("format") not in map(str, range(1, FORMAT + 1)):
                 raise InputError(
                     f"{path}: its format is {metadata.get('format', 'unknown')}, and this version "
-                    f"of tfcrpn reads format {FORMAT}"
+                    f"of tfcrpn reads up to format {FORMAT}"
                 )
             header = msgspec.json.decode(metadata.get("header", ""), type=kind)
             return header, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

@@ -96,7 +96,13 @@ class Pipeline:
         )
         if self.network.letter_head:
             quads = from_top_left(self.network.letter_head, maps.images, quads, scores)
-        return quads, scores
+        return _grown(quads, self.decoding.margin), scores
+
+
+def _grown(quads: KerasTensor, margin: float) -> KerasTensor:
+    """Moves each corner `margin` further along both of its sides."""
+    first, second = (ops.normalize(quads - ops.roll(quads, step, axis=-2)) for step in (1, -1))
+    return quads + margin * (first + second)
 
 
 def clipped(quads: KerasTensor, size: KerasTensor) -> KerasTensor:

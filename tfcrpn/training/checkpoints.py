@@ -11,7 +11,7 @@ from tfcrpn.config import Settings
 from tfcrpn.errors import InputError
 from tfcrpn.model.network import TextNetwork
 from tfcrpn.storage import MODEL_FILE, Weights, read_arrays, write_arrays
-from tfcrpn.training.plan import Plan
+from tfcrpn.training.plan import RETUNED, Plan
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 
@@ -37,17 +37,18 @@ def lock(folder: Path) -> AbstractContextManager:
         raise InputError(f"{folder} is being trained by another process") from None
 
 
-def find_checkpoint(folder: Path, plan: Plan) -> tuple[Progress, Weights] | None:
-    """Where this run got to, if it has begun. Refuses a folder that belongs to another run."""
+def find_checkpoint(folder: Path, plan: Plan) -> tuple[Plan, Progress, Weights] | None:
+    """The plan that this run began with, and where it got to. Refuses another run's folder."""
     advice = "choose another --out, and add --init to start from this one"
     if not (folder / CHECKPOINT_FILE).exists():
         if (folder / MODEL_FILE).exists():
             raise InputError(f"{folder} already holds a model; {advice}")
         return None
     header, state = read_arrays(folder / CHECKPOINT_FILE, Header)
-    if changed := _differences(header.plan, plan):
+    excused = RETUNED if header.plan.edition < plan.edition else ()
+    if changed := [name for name in _differences(header.plan, plan) if name not in excused]:
         raise InputError(f"{folder} holds a run with another {', '.join(changed)}; {advice}")
-    return header.progress, state
+    return header.plan, header.progress, state
 
 
 def save_checkpoint(folder: Path, plan: Plan, progress: Progress, network: TextNetwork) -> None:

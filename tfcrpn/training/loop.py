@@ -38,11 +38,11 @@ def train(
 
     Returns the network as training left it, or None if the run was already complete.
     """
-    recipe, schedule = plan.recipe, plan.recipe.schedule
     with contextlib.ExitStack() as stack:
         if devices.is_chief:
             stack.enter_context(lock(folder))
-        progress, state = find_checkpoint(folder, plan) or (Progress(), None)
+        plan, progress, state = find_checkpoint(folder, plan) or (plan, Progress(), None)
+        recipe, schedule = plan.recipe, plan.recipe.schedule
         if devices.from_chief([progress.step]) != [progress.step]:
             raise InputError(f"{folder} differs from the chief's; --out must be on shared storage")
         if schedule.progress(progress.step, progress.seconds) == 1:

@@ -4,11 +4,23 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict, replace
 
-from tfcrpn.config import BackboneName, Settings
+from tfcrpn.config import Architecture, BackboneName, Settings
 from tfcrpn.data.sources import Source, open_sources
 from tfcrpn.errors import UsageError
 from tfcrpn.storage import Weights, load_model
 from tfcrpn.training.recipe import Recipe, load_recipe
+
+EDITION = 2  # of the shipped recipes
+# What differs in earlier editions. A run that began under one resumes with its own values.
+RETUNED = (
+    "edition",
+    "architecture.letters",
+    "augmentation.any_angle",
+    "augmentation.quarter_turn",
+    "augmentation.word_height",
+    "decoding.margin",
+    "objective.min_side",
+)
 
 
 class Plan(Settings, frozen=True):
@@ -19,6 +31,7 @@ class Plan(Settings, frozen=True):
     mix: tuple[float, ...]
     init: str | None
     seed: int
+    edition: int = 1
 
 
 def make_plan(
@@ -40,11 +53,7 @@ def make_plan(
     start = None
     if init:
         description, start = load_model(init)
-        # The letter head shares no weights with the rest, so it can be added or left out.
-        letters = description.architecture.letters
-        if description.architecture != replace(architecture, letters=letters) or (
-            letters and architecture.letters and letters != architecture.letters
-        ):
+        if not _can_start(architecture, description.architecture):
             raise UsageError(f"{init} has another architecture; give its --recipe and --backbone")
         if recipe.fine_tuning:
             schedule = schedule.but(**asdict(recipe.fine_tuning))
@@ -60,5 +69,13 @@ def make_plan(
         tuple(weight / sum(weights) for weight in weights),
         init,
         seed,
+        EDITION,
     )
     return plan, sources, start
+
+
+def _can_start(wanted: Architecture, trained: Architecture) -> bool:
+    # The letter head shares no weights with the rest, so it can be added or left out.
+    if not (wanted.letters and trained.letters):
+        wanted = replace(wanted, letters=trained.letters)
+    return wanted == trained

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from support import quads_of
+
+from tfcrpn.model.direction import agreed_starts
+
+
+def starts(degrees, evidence, is_word=None):
+    quads = quads_of(*((0, 0, 60, 20, angle) for angle in degrees)).astype(np.float32)
+    is_word = np.ones(len(quads), bool) if is_word is None else np.array(is_word)
+    return np.asarray(agreed_starts(quads, np.float32(evidence), is_word)).tolist()
+
+
+UNSURE, LEANS_BACK, CLEARLY_BACK = [3, 0, 3, 0], [3, 0, 4, 0], [0, 0, 7, 0]
+
+
+@pytest.mark.parametrize("degrees", [0, 30, 90, 200])
+def test_a_doubtful_word_follows_the_others_at_any_angle(degrees):
+    assert starts([degrees] * 5, [CLEARLY_BACK] * 4 + [[4, 0, 3, 0]]) == [2] * 5
+
+
+def test_a_clear_word_goes_its_own_way():
+    assert starts([0] * 21, [[7, 0, 0, 0]] * 20 + [CLEARLY_BACK]) == [0] * 20 + [2]
+
+
+def test_with_little_evidence_text_is_upright():
+    assert starts([5, 185], [LEANS_BACK, UNSURE]) == [0, 2]
+
+
+def test_padding_has_no_vote():
+    assert starts([0] * 9, [UNSURE] + [CLEARLY_BACK] * 8, [True] + [False] * 8)[0] == 0
