@@ -23,6 +23,7 @@ import numpy as np
 from PIL import Image
 
 from tfcrpn import Client
+from tfcrpn.cli.export import PRECISIONS
 from tfcrpn.cli.options import add_model_options, load_local_detector
 from tfcrpn.images import find_images
 
@@ -121,7 +122,7 @@ def soak(server: Server, files: list[bytes], clients: int, requests: int) -> Non
         for number, (outcome, took) in enumerate(pool.map(call, range(requests))):
             outcomes["good" if is_good[number] else "bad", outcome] += 1
             seconds += [took] if is_good[number] else []
-            if number == requests // 2:
+            if number == requests // 3:  # loading takes a while, so the swap comes later
                 upcoming.rename(server.base / "2")
             if (number + 1) % max(requests // 10, 1) == 0:
                 memory.append(server.megabytes())
@@ -130,6 +131,8 @@ def soak(server: Server, files: list[bytes], clients: int, requests: int) -> Non
     print(f"{clients} clients: {rate:.1f} requests/s, p50 {median:.0f} ms, p99 {slowest:.0f} ms")
     for (kind, outcome), count in sorted(outcomes.items()):
         print(f"{count:6} {kind} requests: {outcome}")
+    if not outcomes["good", "version 2"]:
+        print("The new version was not ready in time: raise --requests")
     print("resident MB at each tenth:", *memory)
 
 
@@ -145,11 +148,12 @@ def main() -> None:
     args = parser.parse_args()
     files = [path.read_bytes() for path in find_images(args.folder)[: args.count]]
     detector = load_local_detector(args)
+    both = [load_local_detector(args, precision) for precision in PRECISIONS]
     from tfcrpn.serving.export import export
 
     with tempfile.TemporaryDirectory() as scratch:
-        native_base = export(detector, Path(scratch, "native"), native_ops=True).parent
-        stock_base = export(detector, Path(scratch, "stock")).parent
+        native_base = export(both, Path(scratch, "native"), native_ops=True).parent
+        stock_base = export(both, Path(scratch, "stock")).parent
         with serving(native_base, args.port) as native, serving(stock_base, args.port + 2) as stock:
             ways: dict[str, Callable[[bytes], object]] = {
                 "in process": detector,

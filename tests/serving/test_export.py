@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from serving_support import assert_same_boxes, request_for
-from support import SAMPLE, finish, start_python
+from support import SAMPLE, finish, shapely_iou, start_python
 from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
@@ -48,16 +48,19 @@ def test_it_holds_only_stock_ops(exported):
 
 
 @pytest.mark.parametrize(
-    "loader",
-    [["-c", IN_A_SESSION], [Path(__file__).with_name("c_loader.py")]],
-    ids=["session", "c"],
+    ("loader", "onednn"),
+    [(["-c", IN_A_SESSION], "1"), ([Path(__file__).with_name("c_loader.py")], "0")],
+    ids=["session", "c, without oneDNN"],
 )
-def test_a_loader_runs_it_without_tfcrpn(exported, found, loader):
+def test_a_loader_runs_it_without_tfcrpn(exported, found, loader, onednn):
     signature = graph_of(exported).signature_def["serving_default"]
     names = signature.inputs["images"].name, signature.outputs["quads"].name
-    out, _ = finish(start_python(*loader, exported, SAMPLE, *names, python=PYTHON))
+    out, _ = finish(
+        start_python(*loader, exported, SAMPLE, *names, python=PYTHON, TF_ENABLE_ONEDNN_OPTS=onednn)
+    )
     quads = np.reshape(json.loads(out), (-1, 4, 2))
-    np.testing.assert_allclose(np.sort(quads, 0), np.sort(found.quads, 0), atol=0.1)
+    # Loosely, because another TensorFlow or setting may choose the other precision.
+    assert len(quads) == len(found) and shapely_iou(quads, found.quads).max(axis=1).min() > 0.9
 
 
 @pytest.mark.parametrize(
@@ -75,7 +78,7 @@ def test_a_loader_runs_it_without_tfcrpn(exported, found, loader):
 def test_the_command_writes_the_next_version_with_its_options(tmp_path, capsys, options):
     for name in ("007", "notes"):
         (tmp_path / name).mkdir()
-    assert main(["export", "--out", str(tmp_path), *options]) == 0
+    assert main(["export", "--out", str(tmp_path), "--precision", "float32", *options]) == 0
     folder = tmp_path / "8"
     assert capsys.readouterr().out == f"{folder}\n"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["007", "8", "notes"]
@@ -84,20 +87,20 @@ def test_the_command_writes_the_next_version_with_its_options(tmp_path, capsys, 
     assert bool(special_ops(folder)) == ("--native-ops" in options)
 
     changes = {"threshold": 0.7, "scale": 0.75} if "--scale" in options else {}
-    expected = Detector.load(proposals=options[1], **changes)(SAMPLE)
+    expected = Detector.load(proposals=options[1], precision="float32", **changes)(SAMPLE)
     outputs = Model(folder, 8).predict(request_for([SAMPLE.read_bytes()]))
     assert len(expected)
     assert_same_boxes(outputs, 0, expected)
 
 
 def test_a_failed_export_leaves_nothing(detector, tmp_path, monkeypatch):
-    def half_save(detector, folder):
+    def half_save(detectors, folder):
         folder.mkdir()
         raise OSError("No space left on device")
 
     monkeypatch.setattr(exporting, "_save", half_save)
     with pytest.raises(OSError, match="No space"):
-        exporting.export(detector, tmp_path)
+        exporting.export([detector], tmp_path)
     assert list(tmp_path.iterdir()) == []
 
 

@@ -104,7 +104,8 @@ def test_a_backbone_goes_from_training_to_a_grpc_call(server, tmp_path, capsys, 
         "1",
     ]
     assert main([*train, "--backbone", backbone, "--workers", "1", "--out", run]) == 0
-    assert main(["export", "--model", run, "--threshold", "0", "--out", str(tmp_path / "out")]) == 0
+    export = ["export", "--model", run, "--threshold", "0", "--precision", "float32"]
+    assert main([*export, "--out", str(tmp_path / "out")]) == 0
 
     (before,) = (number for number, state in server.states().items() if state == "AVAILABLE")
     version = max(server.states()) + 1
@@ -116,4 +117,4 @@ def test_a_backbone_goes_from_training_to_a_grpc_call(server, tmp_path, capsys, 
         folder.rename(tmp_path / "withdrawn")
         wait_until(lambda: server.states()[before] == "AVAILABLE")
     assert outputs["count"][0]
-    assert_same_boxes(outputs, 0, Detector.load(run, threshold=0)(SIGN))
+    assert_same_boxes(outputs, 0, Detector.load(run, threshold=0, precision="float32")(SIGN))

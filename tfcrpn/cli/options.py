@@ -13,6 +13,7 @@ from tfcrpn.serving import MODEL_NAME
 
 if TYPE_CHECKING:
     from tfcrpn.base_detector import BaseDetector
+    from tfcrpn.config import Precision
     from tfcrpn.detector import Detector
 
 
@@ -57,13 +58,14 @@ def load_detector(args: argparse.Namespace) -> "BaseDetector":
     return Client(address, model_name=name or MODEL_NAME)
 
 
-def load_local_detector(args: argparse.Namespace) -> "Detector":
+def load_local_detector(
+    args: argparse.Namespace, precision: "Precision | None" = None
+) -> "Detector":
     start_keras()
     from tfcrpn.detector import Detector
 
-    return Detector.load(
-        args.model or "words", proposals=args.proposals, threshold=args.threshold, scale=args.scale
-    )
+    options = {"proposals": args.proposals, "threshold": args.threshold, "scale": args.scale}
+    return Detector.load(args.model or "words", **options, precision=precision)
 
 
 def start_keras() -> None:
