@@ -17,10 +17,12 @@ SIGN = saved(Image.open(SAMPLE).crop((0, 0, 160, 120)), "JPEG")
 TINY = """
 base = "words"
 imagenet = false
+architecture.letters = false
 augmentation.crop = 64
 decoding = { min_pixels = 1, proposals = "dense", dense.threshold = 0 }
 schedule = { batch = 2, validations = 1 }
 """
+WIDE = "architecture.roi.units = 2048"  # a layer too large to be traced as a constant
 
 
 def write_version(folder):
@@ -93,7 +95,7 @@ def test_no_request_is_dropped_by_a_broken_version_or_a_new_one(server, exported
 )
 def test_a_backbone_goes_from_training_to_a_grpc_call(server, tmp_path, capsys, backbone):
     labels, run = write_signs(tmp_path / "signs", 4), str(tmp_path / "run")
-    (tmp_path / "tiny.toml").write_text(TINY)
+    (tmp_path / "tiny.toml").write_text(TINY if backbone == "small" else TINY + WIDE)
     train = [
         "train",
         "--data",

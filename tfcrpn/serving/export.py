@@ -70,8 +70,10 @@ def _traced(detectors: Sequence[Detector]) -> Any:
 
 def _save(detectors: Sequence[Detector], folder: Path) -> None:
     module, find = tf.Module(), _traced(detectors)
-    # Keras hides its variables from `tf.saved_model`, and a session would not find them.
-    module.weights = list(find.get_concrete_function().variables)
+    # The weights that are not traced as constants. Keras hides them from `tf.saved_model`.
+    traced = find.get_concrete_function()
+    handles = set(map(id, traced.captured_inputs))
+    module.weights = [variable for variable in traced.variables if id(variable.handle) in handles]
 
     def signature(name: str, read: Callable[[tf.Tensor], tf.Tensor]) -> Callable[..., object]:
         def search(images: tf.Tensor) -> dict[str, tf.Tensor]:
