@@ -23,8 +23,7 @@ import numpy as np
 from PIL import Image
 
 from tfcrpn import Client
-from tfcrpn.cli.export import PRECISIONS
-from tfcrpn.cli.options import add_model_options, load_local_detector
+from tfcrpn.cli.options import PRECISIONS, add_model_options, load_local_detector
 from tfcrpn.images import find_images
 
 WARM_UP = 3
@@ -148,7 +147,7 @@ def main() -> None:
     args = parser.parse_args()
     files = [path.read_bytes() for path in find_images(args.folder)[: args.count]]
     detector = load_local_detector(args)
-    both = [load_local_detector(args, precision) for precision in PRECISIONS]
+    both = [load_local_detector(args, precision=precision) for precision in PRECISIONS]
     from tfcrpn.serving.export import export
 
     with tempfile.TemporaryDirectory() as scratch:

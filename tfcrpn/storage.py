@@ -84,7 +84,7 @@ def read_arrays(path: Path, kind: type[Header]) -> tuple[Header, Weights]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            if metadata.get("format") not in map(str, range(1, FORMAT + 1)):
+            if metadata.get("format") not in [str(n + 1) for n in range(FORMAT)]:
                 raise InputError(
                     f"{path}: its format is {metadata.get('format', 'unknown')}, and this version "
                     f"of tfcrpn reads up to format {FORMAT}"

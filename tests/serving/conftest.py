@@ -5,7 +5,7 @@ from serving_support import TFCRPN_SERVE, Server
 from support import SAMPLE
 
 from tfcrpn import Detector
-from tfcrpn.cli.export import PRECISIONS
+from tfcrpn.cli.options import PRECISIONS
 from tfcrpn.serving.export import export
 
 OFFICIAL = shutil.which("tensorflow_model_server")

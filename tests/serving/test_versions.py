@@ -17,7 +17,6 @@ SIGN = saved(Image.open(SAMPLE).crop((0, 0, 160, 120)), "JPEG")
 TINY = """
 base = "words"
 imagenet = false
-architecture.letters = false
 augmentation.crop = 64
 decoding = { min_pixels = 1, proposals = "dense", dense.threshold = 0 }
 schedule = { batch = 2, validations = 1 }

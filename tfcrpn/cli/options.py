@@ -1,20 +1,23 @@
 """What several commands share."""
 
 import argparse
+import contextlib
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from tfcrpn.errors import UsageError
 from tfcrpn.serving import MODEL_NAME
 
 if TYPE_CHECKING:
     from tfcrpn.base_detector import BaseDetector
-    from tfcrpn.config import Precision
     from tfcrpn.detector import Detector
+
+MODEL_OPTIONS = ("proposals", "threshold", "scale", "precision")
+PRECISIONS = ("float32", "bfloat16")
 
 
 def positive(kind: type[float], most: float = sys.maxsize) -> Callable[[str], float]:
@@ -37,18 +40,49 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--proposals", choices=["corner", "dense", "fused"], help="default: the model's")
     add("--threshold", type=share, help="the lowest score to report (default: the model's)")
     add("--scale", type=positive(float, 4), help="search pictures this many times larger, up to 4")
+    add("--precision", choices=PRECISIONS, help="of the network (default: the faster)")
 
 
 def refuse_model_options(args: argparse.Namespace, beside: str) -> None:
-    for option in ("model", "proposals", "threshold", "scale"):
+    for option in ("model", *MODEL_OPTIONS):
         if getattr(args, option) is not None:
             raise UsageError(f"--{option} does not go with {beside}: give it to `tfcrpn export`")
 
 
 def load_detector(args: argparse.Namespace) -> "BaseDetector":
     """The client of `--server` if there is one, and otherwise a detector in this process."""
-    if not getattr(args, "server", None):
+    if getattr(args, "server", None):
+        return _connect(args)
+    from tfcrpn.quick_start import cache
+
+    if getattr(args, "stages", False) or not cache.is_useful():
         return load_local_detector(args)
+    entry = cache.entry_for(args.model or "words", _model_options(args))
+    with _silence():
+        if cached := cache.recall(entry):
+            return cached
+    detector = load_local_detector(args)
+    cache.remember(entry, detector)
+    return detector
+
+
+def load_local_detector(args: argparse.Namespace, **changes: str) -> "Detector":
+    start_keras()
+    from tfcrpn.detector import Detector
+
+    return Detector.load(args.model or "words", **_model_options(args) | changes)
+
+
+def start_keras() -> None:
+    with _silence():
+        import keras  # noqa: F401
+
+
+def _model_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in MODEL_OPTIONS}
+
+
+def _connect(args: argparse.Namespace) -> "BaseDetector":
     refuse_model_options(args, "--server")
     from tfcrpn.serving.client import Client
 
@@ -58,25 +92,16 @@ def load_detector(args: argparse.Namespace) -> "BaseDetector":
     return Client(address, model_name=name or MODEL_NAME)
 
 
-def load_local_detector(
-    args: argparse.Namespace, precision: "Precision | None" = None
-) -> "Detector":
-    start_keras()
-    from tfcrpn.detector import Detector
-
-    options = {"proposals": args.proposals, "threshold": args.threshold, "scale": args.scale}
-    return Detector.load(args.model or "words", **options, precision=precision)
-
-
-def start_keras() -> None:
-    """Imports Keras without TensorFlow's greetings, some of which no setting silences."""
+@contextlib.contextmanager
+def _silence() -> Iterator[None]:
+    """Discards TensorFlow's greetings, some of which no setting silences."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     sys.stderr.flush()
     stderr = os.dup(2)
     with tempfile.TemporaryFile() as discarded:
         os.dup2(discarded.fileno(), 2)
         try:
-            import keras  # noqa: F401
+            yield
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)

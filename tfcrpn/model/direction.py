@@ -26,8 +26,8 @@ _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 def from_top_left(
     head: LetterHead, images: KerasTensor, quads: KerasTensor, scores: KerasTensor
 ) -> KerasTensor:
-    """Renumbers one picture's quads (1, N, 4, 2) to start where their text does."""
-    tiles = ops.clip(TILE_BUDGET // ops.maximum(ops.shape(quads)[1], 1), 1, MOST_TILES)
+    """Renumbers one picture's quads (1, N, 4, 2), with N > 0, to start where their text does."""
+    tiles = ops.clip(TILE_BUDGET // ops.shape(quads)[1], 1, MOST_TILES)
     logits = head(images, quads, even_places(tiles))
     # Tiles overlap and share a font, so their evidence grows more slowly than their number.
     evidence = CONFIDENCE * ops.sum(logits[0], axis=1) * ops.rsqrt(ops.cast(tiles, "float32"))

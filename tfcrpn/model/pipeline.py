@@ -1,5 +1,6 @@
 """One look at a picture: from its pixels to its quads, all in tensors."""
 
+import functools
 from typing import NamedTuple
 
 from keras import KerasTensor, ops
@@ -95,7 +96,9 @@ class Pipeline:
             quads, scores, self.decoding.overlap, merge=self.decoding.merge, limit=limit
         )
         if self.network.letter_head:
-            quads = from_top_left(self.network.letter_head, maps.images, quads, scores)
+            turned = functools.partial(from_top_left, self.network.letter_head, maps.images)
+            # oneDNN's convolutions fail on an empty batch.
+            quads = ops.cond(ops.any(scores > 0), lambda: turned(quads, scores), lambda: quads)
         return _grown(quads, self.decoding.margin), scores
 
 

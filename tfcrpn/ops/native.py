@@ -13,6 +13,7 @@ from typing import Any
 from tfcrpn.ops.runtime import ON_TENSORFLOW, is_plain_tensorflow
 
 FOLDER = Path(__file__).parent
+LIBRARY = FOLDER / "libtfcrpn_ops.so"
 
 _wanted = contextvars.ContextVar("native ops wanted", default=True)
 
@@ -64,7 +65,7 @@ def _load_failure(record: Path) -> str | None:
 def _load() -> ModuleType:
     import tensorflow as tf
 
-    loaded = tf.load_op_library(str(FOLDER / "libtfcrpn_ops.so"))
+    loaded = tf.load_op_library(str(LIBRARY))
 
     @tf.RegisterGradient("TfcrpnRotatedRoiPool")
     def pool_gradient(op: Any, upstream: tf.Tensor) -> tuple[tf.Tensor, None]:

@@ -1,0 +1,105 @@
+"""The traced graphs in the user's cache folder."""
+
+import contextlib
+import hashlib
+import importlib.metadata
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+import platformdirs
+
+from tfcrpn.base_detector import BaseDetector
+from tfcrpn.detections import Detections
+from tfcrpn.images import Picture, read_image
+from tfcrpn.quick_start.session import Session, tensorflow_library
+from tfcrpn.storage import locate
+
+if TYPE_CHECKING:
+    from tfcrpn.detector import Detector
+
+KEPT = 8  # graphs; the one used longest ago makes room
+SETTINGS = ("CUDA_VISIBLE", "KERAS_", "ONEDNN_", "TF_ENABLE_", "TFCRPN_")  # in the environment
+
+
+class Graph(msgspec.Struct):
+    """The arguments of a `Session`."""
+
+    graph_def: bytes
+    feed: str
+    fetches: list[str]
+    op_libraries: list[str]
+
+
+class CachedDetector(BaseDetector):
+    def __init__(self, graph: Graph) -> None:
+        self._session = Session(*msgspec.structs.astuple(graph))
+
+    def _detect(self, picture: Picture) -> Detections:
+        pixels = read_image(picture)
+        quads, scores = self._session(pixels)
+        return Detections(quads, scores, width=pixels.shape[1], height=pixels.shape[0])
+
+
+def entry_for(model: str, options: object) -> Path:
+    """A file named after all that a graph depends on, so that it cannot be out of date."""
+    package = Path(__file__).parents[1]
+    code = [path for path in sorted(package.rglob("*")) if path.suffix in (".py", ".so", ".json")]
+    facts = (
+        options,
+        [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in code],
+        [importlib.metadata.version(name) for name in ("tensorflow", "keras")],
+        sorted(item for item in os.environ.items() if item[0].startswith(SETTINGS)),
+        _processor(),  # which decides the precision; a home folder may serve several machines
+    )
+    digest = hashlib.sha256(ascii(facts).encode() + locate(model).read_bytes()).hexdigest()
+    folder = os.environ.get("TFCRPN_CACHE_DIR") or platformdirs.user_cache_dir("tfcrpn")
+    return Path(folder, f"tfcrpn-{digest[:32]}.graph")
+
+
+def recall(entry: Path) -> CachedDetector | None:
+    try:
+        detector = CachedDetector(msgspec.msgpack.decode(entry.read_bytes(), type=Graph))
+        entry.touch()
+    except (OSError, RuntimeError, msgspec.DecodeError):
+        return None
+    return detector
+
+
+def remember(entry: Path, detector: "Detector") -> None:
+    """Keeps the detector's graph, if it is whole in itself and runs on the CPU."""
+    import tensorflow as tf
+
+    from tfcrpn.ops import native
+
+    traced = detector.traced.get_concrete_function()
+    if traced.captured_inputs or tf.config.list_physical_devices("GPU"):
+        return
+    graph = Graph(
+        traced.graph.as_graph_def().SerializeToString(),
+        traced.inputs[0].op.name,
+        [output.op.name for output in traced.outputs],
+        [str(native.LIBRARY)] if native.library() else [],
+    )
+    # Without a cache that can be written, every run is merely a first run.
+    with contextlib.suppress(OSError):
+        entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
+            partial = Path(scratch, entry.name)
+            partial.write_bytes(msgspec.msgpack.encode(graph))
+            partial.replace(entry)
+        for old in sorted(entry.parent.glob("tfcrpn-*.graph"), key=os.path.getmtime)[:-KEPT]:
+            old.unlink()
+
+
+def is_useful() -> bool:
+    is_backend = os.environ.get("KERAS_BACKEND", "tensorflow") == "tensorflow"
+    return is_backend and "tensorflow" not in sys.modules and bool(tensorflow_library())
+
+
+def _processor() -> list[str]:
+    rows = Path("/proc/cpuinfo").read_text().splitlines()
+    return sorted({row for row in rows if row.startswith(("flags", "Features"))})
