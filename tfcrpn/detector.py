@@ -17,8 +17,6 @@ from tfcrpn.ops.runtime import compile_for_any_size, dtype_policy, fastest_preci
 from tfcrpn.ops.tensors import ScoredQuads, as_numpy
 from tfcrpn.storage import SavedModel, load_model
 
-POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
-
 
 class Detector(BaseDetector):
     """Finds text at any angle. One detector may be called from several threads.
@@ -46,7 +44,7 @@ class Detector(BaseDetector):
         self.threshold = decoding.thresholds.get(mode, 0.5) if threshold is None else threshold
         self.precision = precision or fastest_precision()
 
-        with dtype_policy(POLICIES[self.precision]):
+        with dtype_policy(self.precision):
             self.network = network = TextNetwork(architecture, folded=True)
         network.load_named_weights(model.weights)
         self._pipeline = Pipeline(network, decoding.but(scale=scale), (mode,), self.threshold)

@@ -5,7 +5,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfcrpn.model.tiles import TILE_PIXELS, tile_by_tile
+from tfcrpn.model.tiles import TILE_PIXELS, Sight, tile_by_tile
 from tfcrpn.model.words import Words
 
 CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]  # of a (left, top, right, bottom) box
@@ -22,9 +22,10 @@ def search(image, boxes):
         )
         parts = tf.clip_by_value(boxes - tf.tile(origin, [2]), 0, tf.tile(size, [2]))
         parts = parts[tf.reduce_all(parts[:, 2:] > parts[:, :2], axis=1)]
-        return Words(tf.gather(parts, CORNERS, axis=1), tf.reduce_prod(size) + 0 * parts[:, 0])
+        areas = tf.reduce_prod(size) + 0 * parts[:, 0]
+        return Sight(Words(tf.gather(parts, CORNERS, axis=1), areas), 0.0)
 
-    return tile_by_tile(image, look)
+    return tile_by_tile(image, look).words
 
 
 def painted(height, width):

@@ -26,6 +26,7 @@ class Stages(NamedTuple):
     corner_maps: CornerMaps | None
     score_logits: KerasTensor | None
     proposals: dict[Proposals, ScoredQuads]
+    candidates: dict[Proposals, ScoredQuads]  # refined and scored, however low
     detections: dict[Proposals, ScoredQuads]
 
 
@@ -55,9 +56,8 @@ class Pipeline:
                 for mode, (quads, scores) in lists.items()
             }
 
-        return stages._replace(
-            proposals=restore(stages.proposals), detections=restore(stages.detections)
-        )
+        lists = stages.proposals, stages.candidates, stages.detections
+        return Stages(stages.image, stages.corner_maps, stages.score_logits, *map(restore, lists))
 
     def look(self, image: KerasTensor) -> Stages:
         """Looks at a picture as it is. Quads and scores come as batches of one."""
@@ -72,16 +72,16 @@ class Pipeline:
             fixed=not runtime.is_plain_tensorflow(),
         )
         proposals = {m: joined(*found.values()) if m == "fused" else found[m] for m in self.modes}
-        detections = {mode: self._refine(maps, mode, *proposals[mode]) for mode in self.modes}
-        return Stages(image, maps.corner, maps.dense and maps.dense.logits, proposals, detections)
+        candidates = {mode: self._judge(maps, mode, *proposals[mode]) for mode in self.modes}
+        detections = {mode: self._select(maps, *candidates[mode]) for mode in self.modes}
+        logits = maps.dense and maps.dense.logits
+        return Stages(image, maps.corner, logits, proposals, candidates, detections)
 
-    def _refine(
+    def _judge(
         self, maps: Maps, mode: Proposals, quads: KerasTensor, scores: KerasTensor
     ) -> ScoredQuads:
-        limit = None if runtime.is_plain_tensorflow() else scores.shape[1]
         if not self.network.roi_head:
-            scores = ops.where(scores >= self.threshold, scores, 0.0)
-            return best_rows(box_points(enclosing_boxes(quads)), scores, limit)
+            return box_points(enclosing_boxes(quads)), scores
         regions = self.network.roi_head(maps.features, quads)
         quads = regions.quads()
         if regions.top_left is not None:
@@ -91,7 +91,13 @@ class Pipeline:
             # The score map vetoes corners that were linked across background.
             support = mean_score(ops.sigmoid(maps.dense.logits), quads)
             verdicts = ops.power(verdicts * support * support, 1 / 3)
-        scores = ops.where((scores > 0) & (verdicts >= self.threshold), verdicts, 0.0)
+        return quads, ops.where(scores > 0, verdicts, 0.0)
+
+    def _select(self, maps: Maps, quads: KerasTensor, scores: KerasTensor) -> ScoredQuads:
+        limit = None if runtime.is_plain_tensorflow() else scores.shape[1]
+        scores = ops.where(scores >= self.threshold, scores, 0.0)
+        if not self.network.roi_head:
+            return best_rows(quads, scores, limit)
         quads, scores = quad_nms(
             quads, scores, self.decoding.overlap, merge=self.decoding.merge, limit=limit
         )

@@ -1,21 +1,21 @@
-"""The whole search of a picture, from coarse to fine.
+"""The whole search of a picture: one look at its usual scale, and more where that calls for them.
 
-The network knows text from about 8 to 160 px high. So a small overview is searched for text that
-fills the frame, and then the picture at its usual scale. If that was a reduction, and shows fine
-print, the scale doubles until the print is large enough or the picture is at its own size.
+The network knows text about 8 to 160 px high. At a sign of anything larger, a small overview is
+searched too. Where a reduced picture shows fine print, the scale doubles, up to the picture's own.
 """
 
 from keras import KerasTensor, ops
 
 from tfcrpn.model.pipeline import Pipeline, clipped
 from tfcrpn.model.sizing import scaled, size_of, usual_scale
-from tfcrpn.model.tiles import tile_by_tile
+from tfcrpn.model.tiles import Sight, tile_by_tile
 from tfcrpn.model.words import Words, heights, no_words, together, where
 from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import areas, pairwise_shared_areas
 
 OVERVIEW = 160  # its short side
-LARGE = 80  # words at least this high are better seen at the scale before
+LARGE = 80  # words at least this high are better seen at a coarser scale
+SIGN_OF_TEXT = 0.2  # the score from which a large box calls for the overview
 FINE_PRINT = 10  # words under this height are at the edge of what the network can see
 FINE_WORDS = 5  # how many of them call for a closer look
 MOST_PIXELS = 64_000_000  # that a closer look may take in
@@ -25,32 +25,36 @@ def search(pipeline: Pipeline, pixels: KerasTensor) -> Words:
     """The words of a uint8 (height, width, 3) picture in the pipeline's mode, strongest first."""
     (mode,), size = pipeline.modes, size_of(pixels)
     extent = ops.cast(size, "float32")
-    usual = first = finest = usual_scale(size, pipeline.decoding)
+    usual = overview = finest = usual_scale(size, pipeline.decoding)
     if not pipeline.decoding.short_side:  # the papers' recipes fix one size
         overview = OVERVIEW / ops.min(extent)
-        first = ops.where(overview < usual / 2, overview, usual)
         finest = ops.minimum(ops.sqrt(MOST_PIXELS / ops.prod(extent)), 1.0)
 
-    def look(tile: KerasTensor) -> Words:
+    def look(tile: KerasTensor) -> Sight:
         with runtime.frozen(pipeline.network):
-            quads, scores = pipeline.look(tile).detections[mode]
-        return where(scores[0] > 0, Words(quads[0], scores[0]))
+            stages = pipeline.look(tile)
+        (quads, scores), (candidates, chances) = stages.detections[mode], stages.candidates[mode]
+        highest = ops.max(ops.where(chances >= SIGN_OF_TEXT, heights(candidates), 0.0), initial=0)
+        return Sight(where(scores[0] > 0, Words(quads[0], scores[0])), highest)
 
-    def look_closer(scale: KerasTensor, *coarser: KerasTensor) -> tuple[KerasTensor, ...]:
+    def add_scale(scale: KerasTensor, *earlier: KerasTensor) -> tuple[KerasTensor, ...]:
         image, factors = scaled(pixels, scale)
-        quads, scores = tile_by_tile(image, look)
-        is_fine = ops.sum(ops.cast(heights(quads) < FINE_PRINT, "int32")) >= FINE_WORDS
-        closer = ops.where(is_fine & (1.2 * scale < finest), ops.minimum(2 * scale, finest), 0.0)
-        words = Words(quads * factors, scores)
-        large = where(heights(coarser[0]) * scale >= LARGE, Words(*coarser))
+        (quads, scores), highest = tile_by_tile(image, look)
+        old, new = Words(*earlier), Words(quads * factors, scores)
+        coarse, fine = runtime.branch(scale < usual, lambda: (new, old), lambda: (old, new))
+        closest = ops.maximum(scale, usual)
+        large = where(heights(coarse.quads) * closest >= LARGE, coarse)
         words = runtime.branch(
-            ops.size(large.scores) > 0, lambda: _reconciled(large, words), lambda: words
+            ops.size(large.scores) > 0, lambda: _reconciled(large, fine), lambda: fine
         )
-        return ops.where(scale < usual, usual, closer), *words
 
-    _, quads, scores = runtime.repeat(
-        lambda scale, *_: scale > 0, look_closer, (first, *no_words())
-    )
+        fine_words = ops.sum(ops.cast(heights(words.quads) * closest < FINE_PRINT, "int32"))
+        go_closer = (fine_words >= FINE_WORDS) & (1.2 * closest < finest)
+        stand_back = ops.equal(scale, usual) & (highest >= LARGE) & (overview < usual / 2)
+        closer = ops.where(go_closer, ops.minimum(2 * closest, finest), 0.0)
+        return ops.where(stand_back, overview, closer), *words
+
+    _, quads, scores = runtime.repeat(lambda scale, *_: scale > 0, add_scale, (usual, *no_words()))
     scores, order = ops.top_k(scores, ops.shape(scores)[0])
     return Words(clipped(ops.take(quads, order, axis=0), size), scores)
 

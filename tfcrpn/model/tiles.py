@@ -1,6 +1,7 @@
 """Looking at a large picture a tile at a time, so that the network's memory is bounded."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from keras import KerasTensor, ops
@@ -21,18 +22,23 @@ WIDEST_TILE = 2560  # tiles are as wide as may be, because most lines of text ar
 OVERLAP = 256  # each tile sees half of this beyond the part that it answers for
 
 
-def tile_by_tile(image: KerasTensor, look: Callable[[KerasTensor], Words]) -> Words:
-    """What `look` finds in all the tiles of a uint8 (height, width, 3) picture, each word once."""
+class Sight(NamedTuple):
+    words: Words
+    highest: KerasTensor  # the height of the largest thing that might be text
+
+
+def tile_by_tile(image: KerasTensor, look: Callable[[KerasTensor], Sight]) -> Sight:
+    """What `look` sees in all the tiles of a uint8 (height, width, 3) picture, each word once."""
     size = size_of(image)
     columns, x_step = _divided(size[1], WIDEST_TILE)
     rows, y_step = _divided(size[0], TILE_PIXELS // ops.minimum(x_step + OVERLAP, size[1]))
     counts, steps = ops.stack([columns, rows]), ops.stack([x_step, y_step])
 
-    def add_tile(number: KerasTensor, *earlier: KerasTensor) -> tuple[KerasTensor, ...]:
+    def add_tile(number: KerasTensor, highest: KerasTensor, *earlier: KerasTensor) -> tuple:
         place = ops.stack([number % columns, number // columns])
         low, high = place * steps, (place + 1) * steps + OVERLAP
         (left, top), (right, bottom) = runtime.sides(low), runtime.sides(high)
-        quads, scores = look(image[top:bottom, left:right])
+        (quads, scores), height = look(image[top:bottom, left:right])
         words = Words(quads + ops.cast(low, "float32"), scores)
 
         def stitched() -> Words:
@@ -41,11 +47,12 @@ def tile_by_tile(image: KerasTensor, look: Callable[[KerasTensor], Words]) -> Wo
             own_high = ops.where(place < counts - 1, own_high, np.inf)
             return _joined(Words(*earlier), where(_reaches(words, own_low, own_high), words))
 
-        return number + 1, *runtime.branch(rows * columns > 1, stitched, lambda: words)
+        all_words = runtime.branch(rows * columns > 1, stitched, lambda: words)
+        return number + 1, ops.maximum(highest, height), *all_words
 
-    start = (ops.array(0, "int32"), *no_words())
-    _, *words = runtime.repeat(lambda number, *_: number < rows * columns, add_tile, start)
-    return Words(*words)
+    start = (ops.array(0, "int32"), ops.array(0, "float32"), *no_words())
+    _, highest, *words = runtime.repeat(lambda number, *_: number < rows * columns, add_tile, start)
+    return Sight(Words(*words), highest)
 
 
 def _divided(length: KerasTensor, longest: KerasTensor | int) -> tuple[KerasTensor, KerasTensor]:
