@@ -1,21 +1,23 @@
 """A picture goes in, and `Detections` come out."""
 
+import functools
 import os
-from typing import Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self, get_args
 
-from keras import KerasTensor
+import numpy as np
 
 from tfcrpn.base_detector import BaseDetector
 from tfcrpn.config import Precision, Proposals
 from tfcrpn.detections import Detections
 from tfcrpn.errors import UsageError
 from tfcrpn.images import Picture, read_image
-from tfcrpn.model.network import TextNetwork
-from tfcrpn.model.pipeline import Pipeline, Stages
-from tfcrpn.model.search import search
-from tfcrpn.ops.runtime import compile_for_any_size, dtype_policy, fastest_precision
-from tfcrpn.ops.tensors import ScoredQuads, as_numpy
+from tfcrpn.quick_start import cache
 from tfcrpn.storage import SavedModel, load_model
+
+if TYPE_CHECKING:
+    from tfcrpn.model.finder import Finder
+    from tfcrpn.model.pipeline import Stages
 
 
 class Detector(BaseDetector):
@@ -42,14 +44,16 @@ class Detector(BaseDetector):
                 f"this model's proposals are {', '.join(architecture.modes)}, not {mode}"
             )
         self.threshold = decoding.thresholds.get(mode, 0.5) if threshold is None else threshold
-        self.precision = precision or fastest_precision()
+        if precision not in (None, *get_args(Precision)):
+            raise UsageError(f"precision is {' or '.join(get_args(Precision))}, not {precision}")
 
-        with dtype_policy(self.precision):
-            self.network = network = TextNetwork(architecture, folded=True)
-        network.load_named_weights(model.weights)
-        self._pipeline = Pipeline(network, decoding.but(scale=scale), (mode,), self.threshold)
-        self.traced = compile_for_any_size(self.find)
-        self._look = compile_for_any_size(self._pipeline)
+        self._model = model
+        self._options = decoding.but(proposals=mode, scale=scale), self.threshold, precision
+        entry = cache.entry_for(model, self._options) if cache.is_useful() else None
+        session = cache.recall(entry) if entry else None
+        self._find: Callable[[np.ndarray], Any] = session or self.finder.compiled
+        if entry and not session:
+            cache.remember(entry, self.finder.compiled)
 
     @classmethod
     def load(
@@ -77,15 +81,20 @@ class Detector(BaseDetector):
             precision=precision,
         )
 
+    @functools.cached_property
+    def finder(self) -> "Finder":
+        """The Keras side, which a cached graph makes needless until it is asked for."""
+        from tfcrpn.model.finder import Finder
+
+        return Finder(self._model, *self._options)
+
     def _detect(self, picture: Picture) -> Detections:
         pixels = read_image(picture)
-        quads, scores = as_numpy(self.traced(pixels))
+        quads, scores = map(np.asarray, self._find(pixels))
         return Detections(quads, scores, width=pixels.shape[1], height=pixels.shape[0])
 
-    def find(self, pixels: KerasTensor) -> ScoredQuads:
-        """The whole search on tensors, as exports trace it: uint8 (height, width, 3) to N quads."""
-        return search(self._pipeline, pixels)
-
-    def stages(self, picture: Picture) -> Stages:
+    def stages(self, picture: Picture) -> "Stages":
         """The maps, proposals and boxes of one look at the whole picture, as NumPy arrays."""
-        return as_numpy(self._look(read_image(picture)))
+        from tfcrpn.ops.tensors import as_numpy
+
+        return as_numpy(self.finder.look(read_image(picture)))

@@ -24,7 +24,7 @@ def found(detector):
 @pytest.fixture(scope="session")
 def exported(detector, tmp_path_factory):
     """The folder of an export as `tfcrpn export` makes it: stock ops, both precisions."""
-    (other,) = set(PRECISIONS) - {detector.precision}
+    (other,) = set(PRECISIONS) - {detector.finder.precision}
     return export([detector, Detector.load(precision=other)], tmp_path_factory.mktemp("exports"))
 
 

@@ -53,33 +53,22 @@ def load_detector(args: argparse.Namespace) -> "BaseDetector":
     """The client of `--server` if there is one, and otherwise a detector in this process."""
     if getattr(args, "server", None):
         return _connect(args)
-    from tfcrpn.quick_start import cache
-
-    if getattr(args, "stages", False) or not cache.is_useful():
-        return load_local_detector(args)
-    entry = cache.entry_for(args.model or "words", _model_options(args))
-    with _silence():
-        if cached := cache.recall(entry):
-            return cached
-    detector = load_local_detector(args)
-    cache.remember(entry, detector)
-    return detector
+    if getattr(args, "stages", False):
+        start_keras()
+    return load_local_detector(args)
 
 
 def load_local_detector(args: argparse.Namespace, **changes: str) -> "Detector":
-    start_keras()
     from tfcrpn.detector import Detector
 
-    return Detector.load(args.model or "words", **_model_options(args) | changes)
+    options: dict[str, Any] = {name: getattr(args, name) for name in MODEL_OPTIONS} | changes
+    with _silence():
+        return Detector.load(args.model or "words", **options)
 
 
 def start_keras() -> None:
     with _silence():
         import keras  # noqa: F401
-
-
-def _model_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in MODEL_OPTIONS}
 
 
 def _connect(args: argparse.Namespace) -> "BaseDetector":

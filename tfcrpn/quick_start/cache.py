@@ -7,19 +7,13 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import msgspec
 import platformdirs
 
-from tfcrpn.base_detector import BaseDetector
-from tfcrpn.detections import Detections
-from tfcrpn.images import Picture, read_image
 from tfcrpn.quick_start.session import Session, tensorflow_library
-from tfcrpn.storage import locate
-
-if TYPE_CHECKING:
-    from tfcrpn.detector import Detector
+from tfcrpn.storage import SavedModel
 
 KEPT = 8  # graphs; the one used longest ago makes room
 SETTINGS = ("CUDA_VISIBLE", "KERAS_", "ONEDNN_", "TF_ENABLE_", "TFCRPN_")  # in the environment
@@ -34,48 +28,45 @@ class Graph(msgspec.Struct):
     op_libraries: list[str]
 
 
-class CachedDetector(BaseDetector):
-    def __init__(self, graph: Graph) -> None:
-        self._session = Session(*msgspec.structs.astuple(graph))
-
-    def _detect(self, picture: Picture) -> Detections:
-        pixels = read_image(picture)
-        quads, scores = self._session(pixels)
-        return Detections(quads, scores, width=pixels.shape[1], height=pixels.shape[0])
-
-
-def entry_for(model: str, options: object) -> Path:
+def entry_for(model: SavedModel, options: object) -> Path:
     """A file named after all that a graph depends on, so that it cannot be out of date."""
     package = Path(__file__).parents[1]
     code = [path for path in sorted(package.rglob("*")) if path.suffix in (".py", ".so", ".json")]
     facts = (
+        model.description.architecture,
         options,
         [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in code],
         [importlib.metadata.version(name) for name in ("tensorflow", "keras")],
         sorted(item for item in os.environ.items() if item[0].startswith(SETTINGS)),
         _processor(),  # which decides the precision; a home folder may serve several machines
     )
-    digest = hashlib.sha256(ascii(facts).encode() + locate(model).read_bytes()).hexdigest()
+    digest = hashlib.sha256(ascii(facts).encode())
+    for name, weight in sorted(model.weights.items()):
+        digest.update(name.encode() + weight.tobytes())
     folder = os.environ.get("TFCRPN_CACHE_DIR") or platformdirs.user_cache_dir("tfcrpn")
-    return Path(folder, f"tfcrpn-{digest[:32]}.graph")
+    return Path(folder, f"tfcrpn-{digest.hexdigest()[:32]}.graph")
 
 
-def recall(entry: Path) -> CachedDetector | None:
+def recall(entry: Path) -> Session | None:
     try:
-        detector = CachedDetector(msgspec.msgpack.decode(entry.read_bytes(), type=Graph))
-        entry.touch()
+        graph = msgspec.msgpack.decode(entry.read_bytes(), type=Graph)
+        session = Session(*msgspec.structs.astuple(graph))
     except (OSError, RuntimeError, msgspec.DecodeError):
         return None
-    return detector
+    with contextlib.suppress(OSError):
+        entry.touch()
+    return session
 
 
-def remember(entry: Path, detector: "Detector") -> None:
-    """Keeps the detector's graph, if it is whole in itself and runs on the CPU."""
+def remember(entry: Path, function: Any) -> None:
+    """Keeps the graph of a `tf.function`, if it is whole in itself and runs on the CPU."""
+    from tfcrpn.ops import native, runtime
+
+    if not runtime.ON_TENSORFLOW:  # Keras's own settings file may say so
+        return
     import tensorflow as tf
 
-    from tfcrpn.ops import native
-
-    traced = detector.traced.get_concrete_function()
+    traced = function.get_concrete_function()
     if traced.captured_inputs or tf.config.list_physical_devices("GPU"):
         return
     graph = Graph(

@@ -1,7 +1,9 @@
 """Runs a graph through TensorFlow's C API."""
 
 import ctypes
+import functools
 import importlib.util
+import weakref
 from collections.abc import Sequence
 from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -28,7 +30,7 @@ def tensorflow_library() -> Path | None:
 
 
 class Session:
-    """A graph from one uint8 array to float32 arrays. It lives as long as the process.
+    """A graph from one uint8 array to float32 arrays.
 
     Raises `RuntimeError` with TensorFlow's message. It may be called from several threads.
     """
@@ -36,17 +38,18 @@ class Session:
     def __init__(
         self, graph_def: bytes, feed: str, fetches: Sequence[str], op_libraries: Sequence[str]
     ) -> None:
-        self._library = ctypes.CDLL(str(tensorflow_library()))
         for path in op_libraries:
-            self._checked("LoadLibrary", path.encode(errors="surrogateescape"))
-        graph = self._call("NewGraph")
-        buffer = self._call("NewBufferFromString", graph_def, c_size_t(len(graph_def)))
-        self._checked("GraphImportGraphDef", graph, buffer, self._call("NewImportGraphDefOptions"))
-        self._call("DeleteBuffer", buffer)
-        self._session = self._checked("NewSession", graph, self._call("NewSessionOptions"))
+            _checked("LoadLibrary", path.encode(errors="surrogateescape"))
+        graph = _call("NewGraph")
+        buffer = _call("NewBufferFromString", graph_def, c_size_t(len(graph_def)))
+        _checked("GraphImportGraphDef", graph, buffer, _call("NewImportGraphDefOptions"))
+        _call("DeleteBuffer", buffer)
+        self._session = _checked("NewSession", graph, _call("NewSessionOptions"))
+        _call("DeleteGraph", graph)  # deferred until the session goes
+        weakref.finalize(self, _checked, "DeleteSession", self._session).atexit = False
 
         def ports(names: Sequence[str]) -> ctypes.Array[_Port]:
-            found = [self._call("GraphOperationByName", graph, name.encode()) for name in names]
+            found = [_call("GraphOperationByName", graph, name.encode()) for name in names]
             if not all(found):
                 raise RuntimeError(f"the graph lacks one of {names}")
             return (_Port * len(found))(*(_Port(operation, 0) for operation in found))
@@ -55,35 +58,41 @@ class Session:
 
     def __call__(self, array: np.ndarray) -> list[np.ndarray]:
         shape = (c_int64 * array.ndim)(*array.shape)
-        tensor = self._call("AllocateTensor", TF_UINT8, shape, array.ndim, c_size_t(array.size))
+        tensor = _call("AllocateTensor", TF_UINT8, shape, array.ndim, c_size_t(array.size))
         results = (c_void_p * len(self._fetches))()
         try:
-            self._view(tensor, ctypes.c_uint8)[...] = array
+            _view(tensor, ctypes.c_uint8)[...] = array
             feeds = self._feeds, ctypes.byref(tensor), 1
             fetches = self._fetches, results, len(results)
-            self._checked("SessionRun", self._session, None, *feeds, *fetches, None, 0, None)
-            return [self._view(c_void_p(result), ctypes.c_float).copy() for result in results]
+            _checked("SessionRun", self._session, None, *feeds, *fetches, None, 0, None)
+            return [_view(c_void_p(result), ctypes.c_float).copy() for result in results]
         finally:
             for owned in (tensor, *map(c_void_p, results)):
-                self._call("DeleteTensor", owned)
+                _call("DeleteTensor", owned)
 
-    def _view(self, tensor: c_void_p, element: Any) -> np.ndarray:
-        rank = self._call("NumDims", tensor, returns=c_int).value
-        shape = [self._call("Dim", tensor, axis, returns=c_int64).value for axis in range(rank)]
-        memory = (element * int(np.prod(shape))).from_address(
-            self._call("TensorData", tensor).value or 0
-        )
-        return np.frombuffer(memory, element).reshape(shape)
 
-    def _call(self, name: str, *arguments: object, returns: Any = c_void_p) -> Any:
-        return returns(ctypes.CFUNCTYPE(returns)((f"TF_{name}", self._library))(*arguments))
+def _view(tensor: c_void_p, element: Any) -> np.ndarray:
+    rank = _call("NumDims", tensor, returns=c_int).value
+    shape = [_call("Dim", tensor, axis, returns=c_int64).value for axis in range(rank)]
+    memory = (element * int(np.prod(shape))).from_address(_call("TensorData", tensor).value or 0)
+    return np.frombuffer(memory, element).reshape(shape)
 
-    def _checked(self, name: str, *arguments: object) -> c_void_p:
-        status = self._call("NewStatus")
-        try:
-            result = self._call(name, *arguments, status)
-            if self._call("GetCode", status, returns=c_int).value:
-                raise RuntimeError(self._call("Message", status, returns=c_char_p).value.decode())
-            return result
-        finally:
-            self._call("DeleteStatus", status)
+
+def _call(name: str, *arguments: object, returns: Any = c_void_p) -> Any:
+    return returns(ctypes.CFUNCTYPE(returns)((f"TF_{name}", _library()))(*arguments))
+
+
+def _checked(name: str, *arguments: object) -> c_void_p:
+    status = _call("NewStatus")
+    try:
+        result = _call(name, *arguments, status)
+        if _call("GetCode", status, returns=c_int).value:
+            raise RuntimeError(_call("Message", status, returns=c_char_p).value.decode())
+        return result
+    finally:
+        _call("DeleteStatus", status)
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL(str(tensorflow_library()))

@@ -50,7 +50,7 @@ def export(detectors: Sequence[Detector], base: Path, *, native_ops: bool = Fals
 
 def _traced(detectors: Sequence[Detector]) -> Any:
     """One function that searches with the detector whose precision suits the serving machine."""
-    finds = {each.precision: compile_for_any_size(each.find) for each in detectors}
+    finds = {each.finder.precision: compile_for_any_size(each.finder.find) for each in detectors}
     if len(finds) == 1:
         return finds.popitem()[1]
     verdict = tf.Variable(UNTRIED, trainable=False)  # settled by the first warm-up request

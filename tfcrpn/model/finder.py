@@ -1,0 +1,28 @@
+"""A saved model, built and ready to search pictures that are given as tensors."""
+
+from keras import KerasTensor
+
+from tfcrpn.config import Decoding, Precision
+from tfcrpn.model.network import TextNetwork
+from tfcrpn.model.pipeline import Pipeline
+from tfcrpn.model.search import search
+from tfcrpn.model.words import Words
+from tfcrpn.ops.runtime import compile_for_any_size, dtype_policy, fastest_precision
+from tfcrpn.storage import SavedModel
+
+
+class Finder:
+    def __init__(
+        self, model: SavedModel, decoding: Decoding, threshold: float, precision: Precision | None
+    ) -> None:
+        self.precision = precision or fastest_precision()
+        with dtype_policy(self.precision):
+            network = TextNetwork(model.description.architecture, folded=True)
+        network.load_named_weights(model.weights)
+        self._pipeline = Pipeline(network, decoding, (decoding.proposals,), threshold)
+        self.compiled = compile_for_any_size(self.find)
+        self.look = compile_for_any_size(self._pipeline)
+
+    def find(self, pixels: KerasTensor) -> Words:
+        """The whole search, as exports trace it too: from uint8 (height, width, 3) to N words."""
+        return search(self._pipeline, pixels)
