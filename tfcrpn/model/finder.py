@@ -19,10 +19,10 @@ class Finder:
         with dtype_policy(self.precision):
             network = TextNetwork(model.description.architecture, folded=True)
         network.load_named_weights(model.weights)
-        self._pipeline = Pipeline(network, decoding, (decoding.proposals,), threshold)
+        self.pipeline = Pipeline(network, decoding, (decoding.proposals,), threshold)
         self.compiled = compile_for_any_size(self.find)
-        self.look = compile_for_any_size(self._pipeline)
+        self.look = compile_for_any_size(self.pipeline)
 
     def find(self, pixels: KerasTensor) -> Words:
         """The whole search, as exports trace it too: from uint8 (height, width, 3) to N words."""
-        return search(self._pipeline, pixels)
+        return search(self.pipeline, pixels)
