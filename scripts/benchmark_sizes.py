@@ -70,7 +70,8 @@ def main() -> None:
                 "PP-OCRv6 small": next(iter(peers().values())),
             }
             for name, file in write_inputs(args.photo, args.page, folder).items():
-                times = {way: np.median(ms) for way, ms in in_turns(ways, [file] * REPEATS).items()}
+                samples = in_turns(ways, [file] * REPEATS)
+                times = {way: float(np.median(each)) for way, each in samples.items()}
                 began = time.perf_counter()
                 list(detector.map([file] * REPEATS))
                 times["map"] = 1000 * (time.perf_counter() - began) / REPEATS
