@@ -10,6 +10,8 @@ from setuptools.command.build_py import build_py
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
 OPS = Path("custom_ops")
+# Fused multiply-adds would round differently from the portable forms. Traps bar vectorising.
+CXX_FLAGS = ["-O3", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
 
 
 class BuildOps(build_ext):
@@ -54,8 +56,7 @@ setup(
             "tfcrpn.ops.libtfcrpn_ops",
             sources=sorted(map(str, OPS.glob("*.cc"))),
             depends=sorted(map(str, OPS.glob("*.h"))),
-            # Fused multiply-adds would round differently from the portable forms.
-            extra_compile_args=["-O3", "-g0", "-DNDEBUG", "-ffp-contract=off", "-w"],
+            extra_compile_args=[*CXX_FLAGS, "-g0", "-DNDEBUG", "-w"],
             optional=True,
         )
     ],

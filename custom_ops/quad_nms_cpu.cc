@@ -1,102 +1,123 @@
-#include "kernel_support.h"
-#include "quad_overlap.h"
+#include <algorithm>
+#include <vector>
+
+#include "cpu.h"
+#include "ranking.h"
 
 namespace tfcrpn {
 namespace {
 
-// Checks a batch of quads with scores, and thins each picture's out.
-class ThinningKernel : public OpKernel {
+// Lists boxes under the cells that their bounds touch. The grid wraps round, so that it needs no
+// extent, and no box, however large, touches more cells than there are boxes.
+class Grid {
  public:
-  explicit ThinningKernel(OpKernelConstruction* context) : OpKernel(context) {
-    OP_REQUIRES_OK(context, context->GetAttr("overlap", &overlap_));
+  // Cells are the size of a typical one of `quads`.
+  Grid(const Quad* quads, const std::vector<int>& usable) {
+    std::vector<float> widths{1}, heights{1};
+    for (size_t i = 0; i < usable.size(); i += 1 + usable.size() / 64) {
+      const Bounds bounds = bounds_of(quads[usable[i]]);
+      widths.push_back(bounds.high.x - bounds.low.x);
+      heights.push_back(bounds.high.y - bounds.low.y);
+    }
+    cells_per_unit_ = {1 / cell_size(widths), 1 / cell_size(heights)};
+    while (size_t{4} * side_ * side_ <= usable.size()) side_ *= 2;
+    cells_.resize(side_ * side_);
   }
 
-  void Compute(OpKernelContext* context) final {
-    const Tensor &quads = context->input(0), &scores = context->input(1);
-    OP_REQUIRES_OK(context, ExpectShape("quads", quads, {kAny, kAny, 4, 2}));
-    const int64_t batch = quads.dim_size(0), count = quads.dim_size(1);
-    OP_REQUIRES_OK(context, ExpectShape("scores", scores, {batch, count}));
-    const int64_t rows = limit_ ? limit_ : count;
-    ScoredQuads out;
-    OP_REQUIRES_OK(context, out.Allocate(context, batch, rows));
-    ParallelFor(context, batch, count * 1000, [&](int64_t picture) {
-      Thin(Read<Quad>(quads) + picture * count, Read(scores) + picture * count, count,
-           {out.quads + picture * rows, out.scores + picture * rows});
-    });
-  }
-
- protected:
-  virtual void Thin(const Quad* quads, const float* scores, int64_t count,
-                    ScoredQuads out) const = 0;
-
-  float overlap_;
-  int limit_ = 0;
-};
-
-class QuadNms : public ThinningKernel {
- public:
-  explicit QuadNms(OpKernelConstruction* context) : ThinningKernel(context) {
-    OP_REQUIRES_OK(context, context->GetAttr("merge", &merge_));
-    OP_REQUIRES_OK(context, context->GetAttr("limit", &limit_));
+  template <typename Visit>
+  void for_each_cell(const Bounds& bounds, Visit visit) {
+    const int left = floorf(bounds.low.x * cells_per_unit_.x);
+    const int top = floorf(bounds.low.y * cells_per_unit_.y);
+    const int right = std::min<int>(floorf(bounds.high.x * cells_per_unit_.x), left + side_ - 1);
+    const int bottom = std::min<int>(floorf(bounds.high.y * cells_per_unit_.y), top + side_ - 1);
+    for (int y = top; y <= bottom; ++y) {
+      for (int x = left; x <= right; ++x) visit(cells_[(y & side_ - 1) * side_ + (x & side_ - 1)]);
+    }
   }
 
  private:
-  void Thin(const Quad* quads, const float* scores, int64_t count, ScoredQuads out) const override {
-    std::vector<int64_t> order;
-    for (int64_t i = 0; i < count; ++i) {
-      if (is_usable(quads[i], scores[i])) order.push_back(i);
-    }
-    std::stable_sort(order.begin(), order.end(),
-                     [&](int64_t a, int64_t b) { return scores[a] > scores[b]; });
-
-    // Each quad joins the strongest leader that it overlaps, or becomes a leader.
-    std::vector<Bounds> leaders;
-    std::vector<Blend> blends;
-    for (int64_t i : order) {
-      const Bounds bounds = bounds_of(quads[i]);
-      size_t k = 0;
-      while (k < leaders.size() &&
-             !(leaders[k].may_overlap(bounds, overlap_) &&
-               iou(out.quads[k], quads[i]) > overlap_)) {
-        ++k;
-      }
-      if (k < leaders.size()) {
-        if (merge_) blends[k].add(aligned(quads[i], out.quads[k]), scores[i]);
-      } else if (!limit_ || k < static_cast<size_t>(limit_)) {
-        leaders.push_back(bounds);
-        blends.push_back({quads[i], scores[i]});
-        out.quads[k] = quads[i];
-        out.scores[k] = scores[i];
-      }
-    }
-    for (size_t k = 0; k < blends.size(); ++k) out.quads[k] = blends[k].mean;
+  // The floor keeps cell numbers within an int, for coordinates up to kFarthest.
+  static float cell_size(std::vector<float>& sizes) {
+    std::sort(sizes.begin(), sizes.end());
+    return greater(2 * sizes[sizes.size() * 3 / 4], 0.01f);
   }
 
-  bool merge_;
+  Point cells_per_unit_;
+  int side_ = 1;  // a power of two
+  std::vector<std::vector<int>> cells_;
 };
 
-class MergeNeighbours : public ThinningKernel {
-  using ThinningKernel::ThinningKernel;
+struct Leader {
+  BoundedQuad box;
+  float score;
+  Blend blend;
+  int last_met;  // two quads can share several cells, and need comparing only once
+};
 
-  void Thin(const Quad* quads, const float* scores, int64_t count, ScoredQuads out) const override {
-    Blend run{};
-    int64_t row = -1;
-    for (int64_t i = 0; i < count; ++i) {
-      if (!is_usable(quads[i], scores[i])) continue;
-      if (row >= 0 && iou(run.mean, quads[i]) > overlap_) {
-        run.add(aligned(quads[i], run.mean), scores[i]);
-      } else {
-        run = {quads[i], scores[i]};
-        ++row;
+// Each quad joins the strongest leader that it overlaps, or becomes a leader.
+VECTORISED void suppress(const NmsJob& job, int64_t picture) {
+  const Quad* quads = job.quads + picture * job.count;
+  const float* scores = job.scores + picture * job.count;
+  Ranking ranking;
+  for (int i = 0; i < job.count; ++i) {
+    if (is_usable(quads[i], scores[i])) ranking.add(scores[i], i);
+  }
+  const std::vector<int> order = ranking.strongest(job.count);
+
+  Grid grid(quads, order);
+  std::vector<Leader> leaders;
+  for (int i : order) {
+    const int count = leaders.size();
+    if (count == job.rows && !job.merge) break;
+    const BoundedQuad box{quads[i], bounds_of(quads[i])};
+    int joined = count;
+    grid.for_each_cell(box.bounds, [&](const std::vector<int>& cell) {
+      for (int k : cell) {
+        if (k >= joined) break;
+        if (leaders[k].last_met != i && leaders[k].box.suppresses(box, job.overlap)) joined = k;
+        leaders[k].last_met = i;
       }
-      out.quads[row] = run.mean;
-      out.scores[row] = run.weight;
+    });
+    if (joined < count) {
+      Leader& leader = leaders[joined];
+      if (job.merge) leader.blend.add(aligned(box.quad, leader.box.quad), scores[i]);
+    } else if (count < job.rows) {
+      leaders.push_back({box, scores[i], {box.quad, scores[i]}, i});
+      grid.for_each_cell(box.bounds, [&](std::vector<int>& cell) { cell.push_back(count); });
     }
   }
-};
 
-REGISTER_KERNEL_BUILDER(Name("TfcrpnQuadNms").Device("CPU"), QuadNms);
-REGISTER_KERNEL_BUILDER(Name("TfcrpnMergeNeighbours").Device("CPU"), MergeNeighbours);
+  int64_t row = picture * job.rows;
+  for (const Leader& leader : leaders) job.out.set(row++, leader.blend.mean, leader.score);
+  while (row < (picture + 1) * job.rows) job.out.set(row++, {}, 0);
+}
+
+VECTORISED void merge_runs(const MergeNeighboursJob& job, int64_t picture) {
+  const int64_t first = picture * job.count, end = first + job.count;
+  int64_t row = first - 1;
+  Blend run{};
+  for (int64_t i = first; i < end; ++i) {
+    const Quad& quad = job.quads[i];
+    if (!is_usable(quad, job.scores[i])) continue;
+    if (row >= first && iou(run.mean, quad) > job.overlap) {
+      run.add(aligned(quad, run.mean), job.scores[i]);
+    } else {
+      run = {quad, job.scores[i]};
+      ++row;
+    }
+    job.out.set(row, run.mean, run.weight);
+  }
+  while (++row < end) job.out.set(row, {}, 0);
+}
 
 }  // namespace
+
+void run(const NmsJob& job, const Cpu& cpu) {
+  cpu.for_each(job.batch, job.count * 500, [&](int64_t picture) { suppress(job, picture); });
+}
+
+void run(const MergeNeighboursJob& job, const Cpu& cpu) {
+  cpu.for_each(job.batch, job.count * 300, [&](int64_t picture) { merge_runs(job, picture); });
+}
+
 }  // namespace tfcrpn

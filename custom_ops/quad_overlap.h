@@ -52,26 +52,42 @@ HOST_DEVICE float height_at(Point from, Point to, float x) {
 HOST_DEVICE float area_between(Point a0, Point a1, Point b0, Point b1) {
   const float left = greater(lesser(a0.x, a1.x), lesser(b0.x, b1.x));
   const float right = lesser(greater(a0.x, a1.x), greater(b0.x, b1.x));
-  if (right <= left) return 0;
   const float first = height_at(a0, a1, left) - height_at(b0, b1, left);
   const float last = height_at(a0, a1, right) - height_at(b0, b1, right);
   const float gaps = fabsf(first) + fabsf(last);
   const float mean_gap = (first * last < 0 ? (first * first + last * last) / gaps : gaps) / 2;
-  return ((a1.x > a0.x) == (b1.x > b0.x) ? mean_gap : -mean_gap) * (right - left);
+  const float signed_gap = (a1.x > a0.x) == (b1.x > b0.x) ? mean_gap : -mean_gap;
+  return right > left ? signed_gap * (right - left) : 0;
 }
 
 HOST_DEVICE float iou(const Quad& a, const Quad& b) {
   const Point origin = a.corners[0];  // small numbers keep float32 accurate far from (0, 0)
-  float total = 0;
+  float x[5], y[5], between[4][4];    // laid out so that b's four edges fill a vector
+  for (int j = 0; j < 5; ++j) {
+    x[j] = b.corners[j % 4].x - origin.x;
+    y[j] = b.corners[j % 4].y - origin.y;
+  }
   for (int i = 0; i < 4; ++i) {
+    const Point from = a.corners[i] - origin, to = a.corners[(i + 1) % 4] - origin;
+    KEEP_ROLLED
     for (int j = 0; j < 4; ++j) {
-      total += area_between(a.corners[i] - origin, a.corners[(i + 1) % 4] - origin,
-                            b.corners[j] - origin, b.corners[(j + 1) % 4] - origin);
+      between[i][j] = area_between(from, to, {x[j], y[j]}, {x[j + 1], y[j + 1]});
     }
   }
+  float total = 0;
+  for (int pair = 0; pair < 16; ++pair) total += between[pair / 4][pair % 4];
   const float shared = lesser(fabsf(total) / 2, lesser(area(a), area(b)));
   return shared > 0 ? shared / (area(a) + area(b) - shared) : 0;
 }
+
+struct BoundedQuad {
+  Quad quad;
+  Bounds bounds;
+
+  HOST_DEVICE bool suppresses(const BoundedQuad& weaker, float overlap) const {
+    return bounds.may_overlap(weaker.bounds, overlap) && iou(quad, weaker.quad) > overlap;
+  }
+};
 
 // `quad`, renumbered so that its corners lie closest to those of `reference`.
 HOST_DEVICE Quad aligned(const Quad& quad, const Quad& reference) {
@@ -102,5 +118,20 @@ struct Blend {
     }
   }
 };
+
+// A batch of quads to thin out, with `count` rows in and `rows` rows out for each picture.
+struct ThinningJob {
+  const Quad* quads;
+  const float* scores;
+  int64_t batch, count, rows;
+  float overlap;
+  ScoredQuads out;
+};
+
+struct NmsJob : ThinningJob {
+  bool merge;
+};
+
+struct MergeNeighboursJob : ThinningJob {};
 
 }  // namespace tfcrpn

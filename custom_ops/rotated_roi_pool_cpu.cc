@@ -1,121 +1,103 @@
-#include "kernel_support.h"
-#include "rotated_roi_pool.h"
+#include <algorithm>
+#include <vector>
+
+#include "cpu.h"
 
 namespace tfcrpn {
 namespace {
 
-// Reads the attributes and the two inputs that pooling and its gradient share.
-class PoolKernel : public OpKernel {
- public:
-  explicit PoolKernel(OpKernelConstruction* context) : OpKernel(context) {
-    std::string mode;
-    OP_REQUIRES_OK(context, context->GetAttr("size", &size_));
-    OP_REQUIRES_OK(context, context->GetAttr("samples", &samples_));
-    OP_REQUIRES_OK(context, context->GetAttr("mode", &mode));
-    OP_REQUIRES(context, samples_ <= Bin::kMostSamples,
-                absl::InvalidArgumentError("samples must be at most 8"));
-    is_max_ = mode == "max";
-  }
+constexpr int kRun = 64;  // sample points whose taps are worked out together
 
-  void Compute(OpKernelContext* context) final {
-    const Tensor &features = context->input(0), &boxes = context->input(1);
-    OP_REQUIRES_OK(context, ExpectShape("features", features, {kAny, kAny, kAny, kAny}));
-    OP_REQUIRES_OK(context, ExpectShape("boxes", boxes, {features.dim_size(0), kAny, 5}));
-    const auto side = [&](int axis) { return static_cast<int>(features.dim_size(axis)); };
-    Run(context, {Read(features), Read<RotatedBox>(boxes), features.dim_size(0), boxes.dim_size(1),
-                  {side(1), side(2), side(3), size_, samples_}});
-  }
+// Every sample point of a box, bin after bin, padded to whole runs.
+struct Spots {
+  std::vector<float> x, y;
+  std::vector<int64_t> bins;
 
- protected:
-  struct Job {
-    const float* features;
-    const RotatedBox* boxes;
-    int64_t batch, count;
-    PoolShape shape;
-
-    int64_t picture_floats() const { return int64_t{shape.height} * shape.width * shape.channels; }
-    int64_t box_cost() const {
-      return int64_t{shape.size} * shape.size * shape.samples * shape.samples * shape.channels;
-    }
-    std::vector<int64_t> pooled_sizes() const {
-      return {batch, count, shape.size, shape.size, shape.channels};
-    }
-
-    // Calls `visit(bin, offset of the bin in the pooled tensor)`.
-    template <typename Visit>
-    void ForEachBin(int64_t box, Visit visit) const {
-      for (int row = 0; row < shape.size; ++row) {
-        for (int column = 0; column < shape.size; ++column) {
-          visit(Bin(shape, boxes[box], row, column),
-                ((box * shape.size + row) * shape.size + column) * shape.channels);
-        }
+  explicit Spots(const PoolShape& shape) {
+    for (int64_t bin = 0; bin < shape.bins(); ++bin) {
+      for (int point = 0; point < shape.points_per_bin(); ++point) {
+        const Point spot = shape.spot(bin / shape.size, bin % shape.size, point);
+        x.push_back(spot.x), y.push_back(spot.y), bins.push_back(bin);
       }
     }
-  };
-
-  virtual void Run(OpKernelContext* context, const Job& job) = 0;
-
-  int size_, samples_;
-  bool is_max_;
-};
-
-class RotatedRoiPool : public PoolKernel {
-  using PoolKernel::PoolKernel;
-
-  void Run(OpKernelContext* context, const Job& job) override {
-    float* pooled;
-    OP_REQUIRES_OK(context, AllocateZeros(context, 0, job.pooled_sizes(), &pooled));
-    ParallelFor(context, job.batch * job.count, job.box_cost(), [&](int64_t box) {
-      const float* features = job.features + box / job.count * job.picture_floats();
-      job.ForEachBin(box, [&](const Bin& bin, int64_t at) {
-        if (is_max_) {
-          bin.maximum(features, 0, job.shape.channels, pooled + at);
-        } else {
-          bin.average(features, 0, job.shape.channels, pooled + at);
-        }
-      });
-    });
+    x.resize(x.size() + kRun), y.resize(y.size() + kRun);
   }
 };
 
-class RotatedRoiPoolGrad : public PoolKernel {
-  using PoolKernel::PoolKernel;
-
-  // Boxes overlap, so threads split the channels instead: no two ever add to the same float.
-  static constexpr int kChannelsPerTask = 32;
-
-  void Run(OpKernelContext* context, const Job& job) override {
-    const PoolShape& shape = job.shape;
-    const tensorflow::PartialTensorShape pooled_shape(job.pooled_sizes());
-    OP_REQUIRES_OK(context, ExpectShape("pooled", context->input(2), pooled_shape));
-    OP_REQUIRES_OK(context, ExpectShape("upstream", context->input(3), pooled_shape));
-    const float *pooled = Read(context->input(2)), *upstream = Read(context->input(3));
-    float* gradient;
-    OP_REQUIRES_OK(context, AllocateZeros(context, 0,
-                                          {job.batch, shape.height, shape.width, shape.channels},
-                                          &gradient));
-
-    const int tasks = (shape.channels + kChannelsPerTask - 1) / kChannelsPerTask;
-    ParallelFor(context, job.batch * tasks, job.count * job.box_cost(), [&](int64_t task) {
-      const int64_t picture = task / tasks, start = picture * job.picture_floats();
-      const int first = task % tasks * kChannelsPerTask;
-      const int last = std::min(first + kChannelsPerTask, shape.channels);
-      const auto add = [out = gradient + start](int64_t at, float amount) { out[at] += amount; };
-      for (int64_t box = picture * job.count; box < (picture + 1) * job.count; ++box) {
-        job.ForEachBin(box, [&](const Bin& bin, int64_t at) {
-          if (is_max_) {
-            bin.maximum_gradient(job.features + start, pooled + at, upstream + at, first, last, add);
-          } else {
-            bin.average_gradient(upstream + at, first, last, add);
-          }
-        });
-      }
-    });
+// `Bin::average` for a whole box, rearranged so that both the taps and the channels vectorise.
+inline void average_bins(const PoolShape shape, const Spots& spots, const Frame frame,
+                         const float* __restrict features, int channels, float* __restrict out) {
+  std::fill_n(out, shape.bins() * channels, 0.f);
+  for (size_t start = 0; start < spots.bins.size(); start += kRun) {
+    int cells[4][kRun];
+    float weights[4][kRun];
+    for (int p = 0; p < kRun; ++p) {
+      const Taps taps = shape.taps_at(frame.at({spots.x[start + p], spots.y[start + p]}));
+      for (int t = 0; t < 4; ++t) cells[t][p] = taps.cells[t], weights[t][p] = taps.weights[t];
+    }
+    const int points = std::min<size_t>(kRun, spots.bins.size() - start);
+    for (int p = 0; p < points; ++p) {
+      Taps taps;
+      for (int t = 0; t < 4; ++t) taps.cells[t] = cells[t][p], taps.weights[t] = weights[t][p];
+      float* bin = out + spots.bins[start + p] * channels;
+      for (int c = 0; c < channels; ++c) bin[c] += taps.read(features, channels, c);
+    }
   }
-};
+}
 
-REGISTER_KERNEL_BUILDER(Name("TfcrpnRotatedRoiPool").Device("CPU"), RotatedRoiPool);
-REGISTER_KERNEL_BUILDER(Name("TfcrpnRotatedRoiPoolGrad").Device("CPU"), RotatedRoiPoolGrad);
+VECTORISED void pool_box(const PoolJob& job, const Spots& spots, int64_t box) {
+  const PoolShape& shape = job.shape;
+  const Frame frame = frame_of(job.boxes[box]);
+  const float* features = job.features + job.map_at(box);
+  float* out = job.pooled + job.pooled_at(box, 0);
+  if (job.is_max) {
+    for (int64_t bin = 0; bin < shape.bins(); ++bin) {
+      Bin(shape, frame, bin).maximum(features, 0, shape.channels, out + bin * shape.channels);
+    }
+  } else if (shape.channels == 1) {  // known counts spare score maps and pictures the channel loop
+    average_bins(shape, spots, frame, features, 1, out);
+  } else if (shape.channels == 3) {
+    average_bins(shape, spots, frame, features, 3, out);
+  } else {
+    average_bins(shape, spots, frame, features, shape.channels, out);
+  }
+}
+
+VECTORISED void spread_boxes(const PoolGradientJob& job, int64_t picture, int first, int last) {
+  for (int64_t box = picture * job.count; box < (picture + 1) * job.count; ++box) {
+    const Frame frame = frame_of(job.boxes[box]);
+    for (int64_t bin = 0; bin < job.shape.bins(); ++bin) {
+      job.spread(box, frame, bin, first, last, [](float* sum, float amount) { *sum += amount; });
+    }
+  }
+}
+
+int64_t box_cost(const PoolShape& shape) {
+  return shape.bins() * shape.points_per_bin() * (8 + shape.channels / 2);
+}
 
 }  // namespace
+
+void run(const PoolJob& job, const Cpu& cpu) {
+  if (!job.pooled_floats() || !job.shape.map_floats()) {
+    std::fill_n(job.pooled, job.pooled_floats(), 0.f);
+    return;
+  }
+  const Spots spots(job.shape);
+  cpu.for_each(job.batch * job.count, box_cost(job.shape),
+               [&](int64_t box) { pool_box(job, spots, box); });
+}
+
+void run(const PoolGradientJob& job, const Cpu& cpu) {
+  std::fill_n(job.gradient, job.batch * job.shape.map_floats(), 0.f);
+  if (!job.shape.map_floats()) return;
+  // Boxes overlap, so threads split the channels instead: no two ever add to the same float.
+  constexpr int kChannelsPerTask = 32;
+  const int tasks = (job.shape.channels - 1) / kChannelsPerTask + 1;
+  cpu.for_each(job.batch * tasks, job.count * box_cost(job.shape), [&](int64_t task) {
+    const int first = task % tasks * kChannelsPerTask;
+    spread_boxes(job, task / tasks, first, std::min(first + kChannelsPerTask, job.shape.channels));
+  });
+}
+
 }  // namespace tfcrpn

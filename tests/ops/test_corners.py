@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -92,6 +94,14 @@ def test_forms_agree(both_forms, seed, radius):
     assert np.all(np.any(scores, axis=1) == [True, True, False])
     np.testing.assert_allclose(scores, portable[1], rtol=1e-4)
     np.testing.assert_allclose(quads, portable[0], atol=1e-3)
+
+
+def test_compiles_under_xla():
+    maps = perfect_maps(quads_of((160, 100, 80, 40, 10), (160, 200, 80, 40, 0)))
+    decode = functools.partial(decode_corners, search=CornerSearch(per_type=4, before_nms=20))
+    compiled = tf.function(decode, jit_compile=True, autograph=False)(*maps)
+    for found, expected in zip(compiled, decode(*maps), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize("side", [0, 1])

@@ -4,6 +4,7 @@ import tensorflow as tf
 from support import quads_of, random_boxes, shapely_iou
 
 from tfcrpn.geometry.quads import box_corners
+from tfcrpn.ops.geometry import iou
 from tfcrpn.ops.nms import merge_neighbours, quad_nms
 
 
@@ -69,6 +70,41 @@ def test_forms_agree(both_forms, seed, op, options):
     for native, portable in zip(*both_forms(op, *awkward_batch(seed), 0.1, **options), strict=True):
         assert np.isfinite(native).all()
         np.testing.assert_allclose(native, portable, rtol=1e-5, atol=1e-3)
+
+
+def clusters(rng, words, copies):
+    """Jittered copies of words of many sizes, and a few boxes that cover everything."""
+    boxes = random_boxes(rng, words, span=2000)
+    boxes[:, 2:4] *= rng.uniform(0.01, 0.3, (words, 1))
+    boxes = np.repeat(boxes, copies, axis=0)
+    boxes[:, :4] += rng.normal(0, 0.2, (len(boxes), 4)) * boxes[:, 3:4]
+    boxes[:3, 2:4] = 3000, 1e6
+    return box_corners(boxes) - 1000, rng.uniform(0, 1, len(boxes)).round(2).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("overlap", "limit"), [(0.01, None), (0.3, None), (0.7, None), (1, None), (0.3, 20), (0.7, 100)]
+)
+@pytest.mark.parametrize(("words", "copies"), [(70, 5), (3, 100)])
+def test_searching_nearby_finds_what_trying_every_pair_does(form, words, copies, overlap, limit):
+    rng = np.random.default_rng(0)
+    quads, scores = map(np.stack, zip(*[clusters(rng, words, copies) for _ in "ab"], strict=True))
+    for picture, found in enumerate(quad_nms(quads, scores, overlap, limit=limit)[0]):
+        waiting = quads[picture, np.argsort(-scores[picture], kind="stable")]
+        waiting, kept = waiting[: np.count_nonzero(scores[picture])], []
+        overlaps = np.asarray(iou(waiting[:, None], waiting[None]))
+        for index in range(len(waiting)):
+            if (overlaps[kept, index] <= overlap).all():
+                kept.append(index)
+        expected = waiting[kept[:limit]]
+        np.testing.assert_array_equal(found[: len(expected)], expected)
+        assert not np.any(found[len(expected) :])
+
+
+def test_a_chain_of_overlaps_keeps_every_other_quad(form):
+    quads = quads_of(*[(20 * i, 0, 40, 10, 0) for i in range(300)])
+    found, _ = quad_nms(quads[None], np.ones((1, 300)), 0.2)
+    np.testing.assert_array_equal(found[0], quads[::2])
 
 
 @pytest.mark.parametrize("op", [quad_nms, merge_neighbours])

@@ -66,6 +66,19 @@ def test_forms_agree_with_their_gradients(both_forms, mode, seed):
 
 
 @MODES
+def test_compiles_under_xla(mode):
+    compiled = tf.function(rotated_roi_pool, jit_compile=True, autograph=False)
+    arguments = (*awkward_inputs(0), 3, mode, 2)
+    np.testing.assert_allclose(compiled(*arguments), rotated_roi_pool(*arguments), atol=1e-4)
+
+
+@pytest.mark.parametrize(("channels", "size", "samples"), [(1, 1, 8), (1, 16, 1), (3, 5, 3)])
+def test_forms_agree_on_pictures_and_score_maps(both_forms, channels, size, samples):
+    arguments = (*awkward_inputs(0, channels), size, "bilinear", samples)
+    np.testing.assert_allclose(*both_forms(rotated_roi_pool, *arguments), atol=1e-5)
+
+
+@MODES
 def test_gradient_passes_a_numeric_check(form, mode):
     rng = np.random.default_rng(0)
     features = rng.permutation(60).reshape(1, 5, 6, 2) + np.float32(1)  # no near ties

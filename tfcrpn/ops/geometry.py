@@ -2,11 +2,13 @@
 
 import math
 
+import numpy as np
 from keras import KerasTensor, ops
 
-from tfcrpn.ops.runtime import is_plain_tensorflow
+from tfcrpn.ops.runtime import is_plain_tensorflow, take
 
 UNIT_SQUARE = ((-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5))
+TURNS = np.add.outer(range(4), range(4), dtype=np.int32) % 4  # row i counts corners from corner i
 
 
 def cross(a: KerasTensor, b: KerasTensor) -> KerasTensor:
@@ -19,30 +21,40 @@ def areas(quads: KerasTensor) -> KerasTensor:
 
 
 def shared_areas(a: KerasTensor, b: KerasTensor) -> KerasTensor:
-    """The area common to each pair of quads. `a` and `b` broadcast.
+    """The area common to each pair of quads. `a` and `b` have as many axes, and broadcast.
 
     A polygon is the signed sum of the regions under its edges. Multiplying two such sums leaves
     half the signed sum of the areas between each pair of edges. There is no clipping and no
     sorting, so shared edges, either winding and concave quads need no special case.
     """
-    origin = a[..., :1, :]  # small numbers keep float32 accurate far from (0, 0)
-    a_from, b_from = (a - origin)[..., :, None, :], (b - origin)[..., None, :, :]
-    edges = [(a_from, ops.roll(a_from, -1, axis=-3)), (b_from, ops.roll(b_from, -1, axis=-2))]
-    left = ops.maximum(*[ops.minimum(start[..., 0], end[..., 0]) for start, end in edges])
-    right = ops.minimum(*[ops.maximum(start[..., 0], end[..., 0]) for start, end in edges])
-    a_step, b_step = (end - start for start, end in edges)
-
-    def gap(x: KerasTensor) -> KerasTensor:
-        a_y = a_from[..., 1] + (x - a_from[..., 0]) / a_step[..., 0] * a_step[..., 1]
-        b_y = b_from[..., 1] + (x - b_from[..., 0]) / b_step[..., 0] * b_step[..., 1]
-        return a_y - b_y
-
-    first, last = gap(left), gap(right)
+    smaller = ops.minimum(areas(a), areas(b))
+    # Corners lead, so that TensorFlow works on long rows. It is slow at comparing and selecting.
+    a, b = (ops.moveaxis(x, (-1, -2), (0, 1)) for x in (a, b))
+    origin = a[:, :1]  # small numbers keep float32 accurate far from (0, 0)
+    a_edges, b_edges = _Edges(a - origin, axis=0), _Edges(b - origin, axis=1)
+    left, right = ops.maximum(a_edges.left, b_edges.left), ops.minimum(a_edges.right, b_edges.right)
+    first, last = (a_edges.y_at(x) - b_edges.y_at(x) for x in (left, right))
     gaps = ops.abs(first) + ops.abs(last)
-    mean_gap = ops.where(first * last < 0, (first * first + last * last) / gaps, gaps) / 2
-    signs = ops.sign(a_step[..., 0]) * ops.sign(b_step[..., 0])
-    total = ops.sum(ops.where(right > left, signs * mean_gap * (right - left), 0.0), axis=(-2, -1))
-    return ops.minimum(ops.abs(total) / 2, ops.minimum(areas(a), areas(b)))
+    mean_gap = gaps / 2 + ops.minimum(first * last, 0.0) / (gaps + 1e-30)  # less where edges cross
+    between = a_edges.sign * b_edges.sign * mean_gap * ops.maximum(right - left, 0.0)
+    return ops.minimum(ops.abs(ops.sum(between, axis=(0, 1))) / 2, smaller)
+
+
+class _Edges:
+    """The edges of quads (2, 4, ...), along `axis` of two leading axes so that pairs broadcast."""
+
+    def __init__(self, corners: KerasTensor, axis: int) -> None:
+        corners = ops.expand_dims(corners, 2 - axis)
+        self._x, self._y = ops.unstack(corners, 2)
+        x, y = ops.unstack(take(corners, TURNS[1], 1 + axis), 2)
+        self.left, self.right = ops.minimum(self._x, x), ops.maximum(self._x, x)
+        self.sign = ops.sign(x - self._x)
+        self._slope = ops.divide_no_nan(y - self._y, x - self._x)
+
+    def y_at(self, x: KerasTensor) -> KerasTensor:
+        return (
+            self._y + (ops.minimum(ops.maximum(x, self.left), self.right) - self._x) * self._slope
+        )
 
 
 def iou(a: KerasTensor, b: KerasTensor, shared: KerasTensor | None = None) -> KerasTensor:
@@ -51,7 +63,7 @@ def iou(a: KerasTensor, b: KerasTensor, shared: KerasTensor | None = None) -> Ke
 
 
 def bounds(quads: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
-    return ops.min(quads, axis=-2), ops.max(quads, axis=-2)
+    return ops.min(quads, axis=-2, initial=math.inf), ops.max(quads, axis=-2, initial=-math.inf)
 
 
 def pairwise_shared_areas(a: KerasTensor, b: KerasTensor) -> KerasTensor:
@@ -72,17 +84,16 @@ def pairwise_shared_areas(a: KerasTensor, b: KerasTensor) -> KerasTensor:
 
 def start_at(quads: KerasTensor, first: KerasTensor) -> KerasTensor:
     """Renumbers each quad's corners to begin with corner `first` (...)."""
-    renumbered = quads
-    for shift in (1, 2, 3):
-        is_chosen = ops.equal(first, shift)[..., None, None]
-        renumbered = ops.where(is_chosen, ops.roll(quads, -shift, axis=-2), renumbered)
-    return renumbered
+    corners = ops.reshape(quads, (-1, 2))
+    starts = ops.arange(0, ops.shape(corners)[0], 4, "int32")[:, None]
+    order = take(TURNS, ops.reshape(first, (-1,))) + starts
+    return ops.reshape(take(corners, order), ops.shape(quads))
 
 
 def closest_start(quads: KerasTensor, references: KerasTensor) -> KerasTensor:
     """The corner to start each quad at, for its corners to lie closest to its reference's."""
-    steps = [ops.roll(quads, -shift, axis=-2) - references for shift in range(4)]
-    return ops.argmin(ops.stack([ops.sum(s * s, axis=(-2, -1)) for s in steps], axis=-1), axis=-1)
+    steps = take(quads, TURNS, axis=-2) - references[..., None, :, :]
+    return ops.argmin(ops.sum(steps * steps, axis=(-2, -1)), axis=-1)
 
 
 def aligned(quads: KerasTensor, references: KerasTensor) -> KerasTensor:
@@ -95,12 +106,17 @@ def axes(angles: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
     return ops.stack([cos, sin], axis=-1), ops.stack([-sin, cos], axis=-1)
 
 
+def box_coordinates(boxes: KerasTensor, grid: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
+    """Maps `grid` (P, 2), in box sizes from the centre, to x and y (..., P)."""
+    u, v = ops.unstack(ops.convert_to_tensor(grid, "float32"), 2, axis=1)
+    x, y, width, height, angle = ops.split(boxes, 5, axis=-1)
+    cos, sin = ops.cos(angle), ops.sin(angle)
+    return x + cos * width * u - sin * height * v, y + sin * width * u + cos * height * v
+
+
 def box_points(boxes: KerasTensor, grid: KerasTensor = UNIT_SQUARE) -> KerasTensor:
-    """Maps `grid` (P, 2), in box sizes from the centre, to (..., P, 2). By default, the corners."""
-    grid, boxes = ops.convert_to_tensor(grid, "float32"), boxes[..., None, :]
-    along, across = axes(boxes[..., 4])
-    along, across = along * boxes[..., 2:3], across * boxes[..., 3:4]
-    return boxes[..., :2] + along * grid[:, :1] + across * grid[:, 1:]
+    """`box_coordinates` as points (..., P, 2). By default, the corners."""
+    return ops.stack(box_coordinates(boxes, grid), axis=-1)
 
 
 def enclosing_boxes(quads: KerasTensor) -> KerasTensor:

@@ -3,7 +3,9 @@
 from keras import KerasTensor, ops
 
 from tfcrpn.ops import native
-from tfcrpn.ops.geometry import aligned, iou, pairwise_shared_areas
+from tfcrpn.ops.geometry import aligned, iou
+from tfcrpn.ops.leaders import leaders_in_rounds, leaders_in_turn, row_numbers
+from tfcrpn.ops.runtime import is_plain_tensorflow, take
 from tfcrpn.ops.tensors import (
     ScoredQuads,
     best_rows,
@@ -11,6 +13,7 @@ from tfcrpn.ops.tensors import (
     checked,
     gather_rows,
     pad_rows,
+    strongest,
 )
 
 FARTHEST = 1e7  # past this, float32 cannot tell pixels apart
@@ -44,24 +47,14 @@ def quad_nms(
         )
         return (quads, scores) if limit else best_rows(quads, scores, None)
 
+    is_free = is_plain_tensorflow()
     quads, scores = _usable(quads, scores)
-    rows = ops.cumsum(ops.ones_like(scores, "int32"), axis=1) - 1
-
-    def unfinished(kept: KerasTensor, waiting: KerasTensor, _: KerasTensor) -> KerasTensor:
-        return ops.any(waiting > 0) & (kept < limit if limit else True)
-
-    def keep_next(kept: KerasTensor, waiting: KerasTensor, leaders: KerasTensor) -> tuple:
-        leader = ops.argmax(waiting, axis=1)[:, None]
-        quad = gather_rows(quads, leader)
-        overlaps = iou(quad, quads, pairwise_shared_areas(quad, quads)[:, 0])
-        joins = (waiting > 0) & ((overlaps > overlap) | ops.equal(rows, leader))
-        return kept + 1, ops.where(joins, 0.0, waiting), ops.where(joins, leader, leaders)
-
-    _, waiting, leaders = ops.while_loop(unfinished, keep_next, (ops.array(0), scores, rows))
-    scores -= waiting
+    scores, order = strongest(scores, None if is_free else scores.shape[1])
+    quads = gather_rows(quads, order)
+    leaders = (leaders_in_rounds if is_free else leaders_in_turn)(quads, scores, overlap, limit)
     if merge:
         quads = _weighted_means(quads, scores, leaders)
-    return best_rows(quads, ops.where(ops.equal(leaders, rows), scores, 0.0), limit)
+    return best_rows(quads, ops.where(ops.equal(leaders, row_numbers(scores)), scores, 0.0), limit)
 
 
 def merge_neighbours(quads: KerasTensor, scores: KerasTensor, overlap: float) -> ScoredQuads:
@@ -113,10 +106,8 @@ def _usable(quads: KerasTensor, scores: KerasTensor) -> ScoredQuads:
 
 def _weighted_means(quads: KerasTensor, scores: KerasTensor, leaders: KerasTensor) -> KerasTensor:
     """Moves each leader to the mean of the quads that name it."""
-    batch, count = ops.shape(scores)
-    groups = ops.reshape(leaders + ops.arange(batch, dtype="int32")[:, None] * count, (-1,))
-    references = gather_rows(quads, leaders)
-    weights = ops.reshape(scores, (-1, 1, 1))
-    pulls = ops.reshape(aligned(quads, references) - references, (-1, 4, 2)) * weights
-    pulls, weights = (ops.segment_sum(x, groups, batch * count) for x in (pulls, weights))
-    return quads + ops.reshape(ops.divide_no_nan(pulls, weights), (batch, count, 4, 2))
+    rows, leaders = ops.reshape(quads, (-1, 4, 2)), ops.reshape(leaders, (-1,))
+    references, weights = take(rows, leaders), ops.reshape(scores, (-1, 1, 1))
+    pulls = (aligned(rows, references) - references) * weights
+    pulls, weights = (ops.segment_sum(x, leaders, ops.size(leaders)) for x in (pulls, weights))
+    return quads + ops.reshape(ops.divide_no_nan(pulls, weights), ops.shape(quads))

@@ -6,8 +6,9 @@ import numpy as np
 from keras import KerasTensor, ops
 
 from tfcrpn.ops import native
-from tfcrpn.ops.geometry import box_points
-from tfcrpn.ops.tensors import checked, gather_rows, pad_rows
+from tfcrpn.ops.geometry import box_coordinates
+from tfcrpn.ops.runtime import take, weighted_sums
+from tfcrpn.ops.tensors import checked
 
 MOST_SAMPLES = 8
 
@@ -42,29 +43,42 @@ def rotated_roi_pool(
     if library := native.library():
         return library.tfcrpn_rotated_roi_pool(features, boxes, size, samples, mode)
 
+    if 0 in features.shape[1:3]:  # bilinear taps need some cell to read
+        features = ops.pad(features, [(0, 0), (0, 1), (0, 1), (0, 0)])
     batch, height, width, channels = ops.shape(features)
-    outside = height * width  # the index of an added cell of zeros
-    cells = pad_rows(ops.reshape(features, (batch, outside, channels)), 1)
-
-    def values_at(points: KerasTensor) -> KerasTensor:
-        extent = ops.cast(ops.stack([width, height]), "float32")
-        is_inside = ops.all((points >= 0) & (points < extent), axis=-1)
-        x, y = ops.unstack(ops.cast(points, "int32"), 2, axis=-1)
-        return gather_rows(cells, ops.where(is_inside, y * width + x, outside))
-
     steps = (np.arange(size * samples, dtype=np.float32) + 0.5) / (size * samples) - 0.5
-    points = box_points(boxes, np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2))
+    grid = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(size, samples, size, samples, 2)
+    x, y = box_coordinates(boxes, grid.swapaxes(1, 2).reshape(-1, 2))  # bin after bin
+    first_cells = ops.arange(batch, dtype="int32")[:, None, None] * (height * width)
+    cells = ops.reshape(features, (batch * height * width, channels))
     if mode == "max":
-        values = values_at(points)
+        is_inside = (x >= 0) & (x < _float(width)) & (y >= 0) & (y < _float(height))
+        under = first_cells + ops.cast(y, "int32") * width + ops.cast(x, "int32")
+        under = ops.reshape(ops.where(is_inside, under + 1, 0), (-1, samples**2))
+        pooled = ops.max(take(ops.pad(cells, [(1, 0), (0, 0)]), under), 1, initial=-np.inf)
     else:
-        points = ops.where(ops.isfinite(points), points - 0.5, -2.0)
-        taps = [
-            ops.floor(points) + tap
-            for tap in np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float32)
-        ]
-        values = sum(
-            values_at(tap) * ops.prod(1 - ops.abs(points - tap), axis=-1, keepdims=True)
-            for tap in taps
+        columns = _span(x, width)
+        rows = [(first_cells + row * width, share / samples**2) for row, share in _span(y, height)]
+        taps = [(row + column, down * across) for row, down in rows for column, across in columns]
+        indices, weights = (
+            ops.reshape(ops.stack(part), (4, -1, samples**2)) for part in zip(*taps, strict=True)
         )
-    bins = ops.reshape(values, (batch, ops.shape(boxes)[1], size, samples, size, samples, channels))
-    return ops.max(bins, (3, 5), initial=-np.inf) if mode == "max" else ops.mean(bins, (3, 5))
+        pooled = weighted_sums(cells, indices, weights)
+    return ops.reshape(pooled, (batch, ops.shape(boxes)[1], size, size, channels))
+
+
+def _span(coordinates: KerasTensor, extent: KerasTensor) -> list[tuple[KerasTensor, KerasTensor]]:
+    """The two cells around each coordinate, with weights that are 0 off the map and at NaN."""
+    at = ops.where(ops.abs(coordinates) < 1e9, coordinates - 0.5, -2.0)
+    last = _float(extent) - 1
+    low = ops.maximum(ops.minimum(ops.floor(at), last), 0.0)
+    step = ops.minimum(last - low, 1.0)  # 0 where the next cell is off the map
+    low_weight, high_weight = (ops.relu(1 - ops.abs(at - cell)) for cell in (low, low + 1))
+    return [
+        (ops.cast(low, "int32"), low_weight),
+        (ops.cast(low + step, "int32"), high_weight * step),
+    ]
+
+
+def _float(x: KerasTensor) -> KerasTensor:
+    return ops.cast(x, "float32")

@@ -50,6 +50,30 @@ def repeat(condition: Callable[..., KerasTensor], step: Callable[..., Any], stat
     return state
 
 
+def take(values: KerasTensor, indices: KerasTensor, axis: int = 0) -> KerasTensor:
+    """`ops.take`, without the five graph nodes that allow for negative indices."""
+    return (tf.gather if ON_TENSORFLOW else keras.ops.take)(values, indices, axis=axis)
+
+
+def weighted_sums(rows: KerasTensor, indices: KerasTensor, weights: KerasTensor) -> KerasTensor:
+    """Blends `rows` (N, C) into (M, C), by `indices` and `weights` (a few, M, any)."""
+    if not is_plain_tensorflow():
+        terms = (take(rows, indices[i]) * weights[i, ..., None] for i in range(indices.shape[0]))
+        return keras.ops.sum(sum(terms), axis=1)
+    # A sparse product never holds the gathered rows, which are many times its result.
+    count = tf.shape(indices, tf.int64)[1]
+    targets = tf.range(count)[:, None]
+    pairs = tf.bitcast(targets + tf.cast(indices, tf.int64) * 2**32, tf.int32)  # a quick stack
+    matrix = {
+        "a_indices": tf.reshape(pairs, (-1, 2)),
+        "a_values": tf.reshape(weights, (-1,)),
+        "a_shape": [count, tf.shape(rows, tf.int64)[0]],
+    }
+    # Its kernel is five times as slow on 32 columns or more.
+    parts = [rows[:, i : i + 24] for i in range(0, rows.shape[1] or 0, 24)] or [rows]
+    return tf.concat([tf.raw_ops.SparseTensorDenseMatMul(b=part, **matrix) for part in parts], 1)
+
+
 def resized(image: KerasTensor, size: KerasTensor) -> KerasTensor:
     """A uint8 (height, width, 3) picture at another size, by bilinear interpolation."""
     # TensorFlow's kernel reads bytes, which spares a float copy of a large picture.

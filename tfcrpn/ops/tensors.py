@@ -5,6 +5,8 @@ from typing import TypeVar
 import numpy as np
 from keras import KerasTensor, ops, tree
 
+from tfcrpn.ops.runtime import take
+
 ScoredQuads = tuple[KerasTensor, KerasTensor]
 Tensors = dict[str, KerasTensor]
 Nest = TypeVar("Nest")
@@ -31,7 +33,7 @@ def gather_rows(rows: KerasTensor, indices: KerasTensor) -> KerasTensor:
     starts = ops.reshape(
         ops.arange(batch, dtype="int32") * count, (-1,) + (1,) * (indices.ndim - 1)
     )
-    return ops.take(ops.reshape(rows, (batch * count, *rest)), indices + starts, axis=0)
+    return take(ops.reshape(rows, (batch * count, *rest)), indices + starts)
 
 
 def flat_cells(maps: KerasTensor) -> KerasTensor:
