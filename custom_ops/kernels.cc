@@ -8,6 +8,11 @@
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/util/work_sharder.h"
 
+#ifdef TFCRPN_CUDA
+#include "gpu.h"
+#include "xla/stream_executor/stream.h"
+#endif
+
 namespace tfcrpn {
 namespace {
 
@@ -164,6 +169,26 @@ struct OnCpu {
   }
 };
 
+#ifdef TFCRPN_CUDA
+struct OnGpu {
+  template <typename Job>
+  static absl::Status Run(OpKernelContext* context, const Job& job) {
+    // These may be freed before the kernels have run: only later work on this stream reuses them.
+    std::vector<Tensor> scratch;
+    absl::Status status;
+    const auto allocate = [&](size_t bytes) {
+      const tensorflow::TensorShape shape{static_cast<int64_t>(bytes)};
+      status.Update(context->allocate_temp(tensorflow::DT_UINT8, shape, &scratch.emplace_back()));
+      return status.ok() ? scratch.back().data() : nullptr;
+    };
+    void* stream = context->op_device_context()->stream()->platform_specific_handle().stream;
+    if (const char* error = run(job, Gpu{stream, allocate}))
+      status.Update(absl::InternalError(error));
+    return status;
+  }
+};
+#endif
+
 template <typename Job, typename Device>
 class Kernel : public OpKernel {
  public:
@@ -203,4 +228,18 @@ void RegisterParallelOps(const char* device) {
 }();
 
 }  // namespace
+
+#ifdef TFCRPN_CUDA
+// Registers the GPU kernels and returns null, or says why they cannot run and leaves the ops on the
+// CPU. It is called after loading, because CUDA must not be used during static initialisation.
+extern "C" const char* tfcrpn_use_gpu() {
+  static const char* const obstacle = [] {
+    const char* found = gpu_obstacle();
+    if (!found) RegisterParallelOps<OnGpu>("GPU");
+    return found;
+  }();
+  return obstacle;
+}
+#endif
+
 }  // namespace tfcrpn

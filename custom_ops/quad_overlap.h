@@ -1,4 +1,5 @@
-// Overlap and merging of quads. tfcrpn/ops/geometry.py is the portable form and explains the method.
+// Overlap and merging of quads. tfcrpn/ops/geometry.py is the portable form and explains the
+// method.
 #pragma once
 
 #include "host_device.h"

@@ -70,9 +70,9 @@ struct PoolShape {
     const float share = 1.f / points_per_bin();
     const float upper = y.low_weight * share, lower = y.high_weight * share;
     const int above = y.low * width, below = y.high * width;
-    return {{above + x.low, above + x.high, below + x.low, below + x.high},
-            {upper * x.low_weight, upper * x.high_weight, lower * x.low_weight,
-             lower * x.high_weight}};
+    return {
+        {above + x.low, above + x.high, below + x.low, below + x.high},
+        {upper * x.low_weight, upper * x.high_weight, lower * x.low_weight, lower * x.high_weight}};
   }
 };
 

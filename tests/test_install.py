@@ -47,12 +47,12 @@ needs_compiler = pytest.mark.skipif(bool(native.obstacle()), reason="the ops do 
 @pytest.mark.parametrize(
     ("compiler", "ops"),
     [
-        pytest.param({}, "in use", marks=needs_compiler),
+        pytest.param({}, "in use\nCUDA kernels: not built, because", marks=needs_compiler),
         ({"CC": "absent", "CXX": "absent"}, "not in use, because they did not compile"),
     ],
 )
 def test_a_wheel_gives_the_same_boxes(source, tmp_path, monkeypatch, compiler, ops):
-    pip("wheel", source, "--wheel-dir", tmp_path, **compiler)
+    pip("wheel", source, "--wheel-dir", tmp_path, NVCC="false", **compiler)  # an nvcc that fails
     check_installed(*tmp_path.glob("*.whl"), tmp_path, monkeypatch, ops)
 
 

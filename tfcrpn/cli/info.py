@@ -26,6 +26,8 @@ def run(args: argparse.Namespace) -> None:
     print(f"keras: {keras.__version__} on {backend} {sys.modules[backend].__version__}")
     print(f"devices: {', '.join(keras.distribution.list_devices())}")
     print(f"native ops: {f'not in use, because {obstacle}' if obstacle else 'in use'}")
+    if not obstacle:
+        print(f"CUDA kernels: {native.cuda_state()}")
     for name in storage.SHIPPED:
         file = storage.locate(name)
         print(f"model {name}: {file.stat().st_size / 1e6:.1f} MB, {file}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import ctypes
 import functools
 import json
 import os
@@ -42,6 +43,24 @@ def obstacle() -> str | None:
     return _load_failure(FOLDER / "build.json")
 
 
+def cuda_state() -> str:
+    """Whether the library, which must be in use, has CUDA kernels and can run them."""
+    if error := json.loads((FOLDER / "build.json").read_text()).get("cuda_error"):
+        return f"not built, because {error}"
+    reason = _use_gpu()
+    return f"built, but not in use, because {reason}" if reason else "in use on any GPU device"
+
+
+def _use_gpu() -> str | None:
+    """Registers the CUDA kernels with TensorFlow, or says why they cannot run."""
+    use_gpu = getattr(ctypes.CDLL(str(LIBRARY)), "tfcrpn_use_gpu", None)
+    if use_gpu is None:
+        return "the library lacks them"
+    use_gpu.restype = ctypes.c_char_p
+    reason = use_gpu()
+    return reason and reason.decode()
+
+
 @functools.cache
 def _load_failure(record: Path) -> str | None:
     import tensorflow as tf
@@ -66,6 +85,7 @@ def _load() -> ModuleType:
     import tensorflow as tf
 
     loaded = tf.load_op_library(str(LIBRARY))
+    _use_gpu()
 
     @tf.RegisterGradient("TfcrpnRotatedRoiPool")
     def pool_gradient(op: Any, upstream: tf.Tensor) -> tuple[tf.Tensor, None]:
