@@ -14,8 +14,9 @@ from setuptools.command.build_py import build_py
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
 OPS = Path("custom_ops")
-# Fused multiply-adds would round differently from the portable forms. Traps bar vectorising.
-CXX_FLAGS = ["-O3", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
+# Fused multiply-adds would round differently from the portable forms. The last three flags, one of
+# which undoes Python's own -fwrapv, let loops vectorise.
+CXX_FLAGS = ["-O3", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno", "-fno-wrapv"]
 # Machine code for each major architecture that this nvcc knows, and PTX for later ones.
 NVCC_FLAGS = ["-std=c++17", "-O3", "--fmad=false", "-arch=all-major", "--threads=0"]
 

@@ -26,6 +26,7 @@ from tfcrpn.ops.nms import quad_nms
 from tfcrpn.ops.roi_pool import rotated_roi_pool
 
 Call = Callable[[], Any]
+ON_GPU = bool(tf.config.list_physical_devices("GPU"))
 rng = np.random.default_rng(0)
 
 
@@ -38,13 +39,13 @@ def timed(call: Call) -> tuple[float, Any]:
 def traced(call: functools.partial) -> Call:
     """A graph of an op, whose first two arguments are its tensors."""
     tensors = [tf.identity(tf.cast(x, tf.float32)) for x in call.args[:2]]
-    graph = tf.function(call.func, autograph=False).get_concrete_function(
-        *tensors, *call.args[2:], **call.keywords
-    )
+    op = tf.function(lambda a, b: call.func(a, b, *call.args[2:], **call.keywords), autograph=False)
+    graph = op.get_concrete_function(*tensors)
 
     def run() -> list[tf.Tensor]:
         results = tf.nest.flatten(graph(*tensors))
-        tf.test.experimental.sync_devices()
+        if ON_GPU:
+            tf.test.experimental.sync_devices()
         return results
 
     return run
@@ -70,7 +71,7 @@ def words(count: int, copies: int, side: float, tilt: float) -> np.ndarray:
 
 def pooling(tilt: float) -> functools.partial:
     features = rng.normal(size=(1, 90, 160, 512)).astype(np.float32)
-    boxes = words(200, 1, 720, tilt) / np.float32([8, 8, 8, 8, 1])
+    boxes = words(200, 1, 720, tilt) / np.array([8, 8, 8, 8, 1], np.float32)
     return functools.partial(rotated_roi_pool, features, boxes[None], 7, "bilinear", 2)
 
 
@@ -114,13 +115,12 @@ def report_torchvision() -> None:
     import torch
     import torchvision
 
-    is_gpu = bool(tf.config.list_logical_devices("GPU"))
-    tensor = functools.partial(torch.tensor, device="cuda" if is_gpu else "cpu")
+    tensor = functools.partial(torch.tensor, device="cuda" if ON_GPU else "cpu")
 
     def compare(call: functools.partial, run: Call, convert: Callable) -> None:
         def finished() -> Any:
             result = run()
-            if is_gpu:
+            if ON_GPU:
                 torch.cuda.synchronize()
             return result
 

@@ -139,6 +139,7 @@ def _rectangles(corners: KerasTensor, odds: KerasTensor, least_cosine: float) ->
 
     batch, _, count = ops.shape(scores)
     quads = ops.stack([start_x, start_y, *following, end_x, end_y, *preceding], axis=-1)
+    # The last two searches start at the second corner.
     quads = ops.concatenate([quads[:, :2], ops.roll(quads[:, 2:], 2, axis=-1)], axis=1)
     return ops.reshape(quads, (batch, 4 * count, 4, 2)), ops.reshape(scores, (batch, 4 * count))
 
