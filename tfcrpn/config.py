@@ -67,7 +67,7 @@ class Architecture(Settings, frozen=True):
     corner: CornerHeadShape | None = None
     dense: DenseHeadShape | None = None
     roi: RoiHeadShape | None = None
-    letters: LetterHeadShape | None = None  # trained on the RoI head's boxes, so unused without one
+    letters: LetterHeadShape | None = None  # it corrects the RoI head, and is left out without one
 
     def __post_init__(self) -> None:
         if not self.modes:
@@ -118,6 +118,7 @@ class Decoding(Settings, frozen=True):
     dense: DenseSearch = DenseSearch()
     overlap: Share = 0.3
     merge: bool = False  # average each final box with those it suppresses
+    lone_doubt: Positive = 1.0  # the power that a lone, squat box's score is raised to
     margin: float = 0.0  # pixels, as searched, added all round each final box
     thresholds: dict[Proposals, Share] = {}  # chosen on validation data; 0.5 until then
     short_side: Count | None = None  # None keeps the picture's size, within the two bounds below

@@ -11,7 +11,7 @@ Corner head
     corner_mask      (H, W, 4)     1 where the loss looks
 RoI head
     truths           (T, 4, 2)     labels, padded, with truths_ignored and truths_directed (T,)
-    given_proposals  (G, 4, 2)     trained on beside the model's own
+    given_proposals  (G, 4, 2)     trained on beside the model's own, with given_directed (G,)
     roi_lots         (lots,)       random numbers that decide which RoIs are drawn
 
 All chance is drawn here, so that a training step depends on its batch alone.
@@ -135,9 +135,11 @@ def roi_targets(words: Words, objective: Objective, rng: np.random.Generator) ->
         result[: len(rows)] = rows[:count]
         return result
 
-    given = words.quads[~words.ignored]
-    if objective.jittered_truths and len(given):
-        given = _jittered(rng.choice(given, min(objective.jittered_truths, 3 * len(given))), rng)
+    chosen = np.flatnonzero(~words.ignored)
+    given = words.quads[chosen]
+    if objective.jittered_truths and len(chosen):
+        chosen = rng.choice(chosen, min(objective.jittered_truths, 3 * len(chosen)))
+        given = _jittered(words.quads[chosen], rng)
     given = padded(given, objective.jittered_truths or MOST_TRUTHS)
     proposals = objective.corner_search.after_nms + objective.dense_search.boxes + len(given)
     # Past the cap, a word would pass for background. Lots of 0 draw no RoI from such a crop.
@@ -147,6 +149,7 @@ def roi_targets(words: Words, objective: Objective, rng: np.random.Generator) ->
         "truths_ignored": padded(words.ignored),
         "truths_directed": padded(words.directed),
         "given_proposals": given,
+        "given_directed": padded(words.directed[chosen], len(given)),
         "roi_lots": lots.astype(np.float32),
     }
 

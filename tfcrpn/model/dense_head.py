@@ -80,6 +80,17 @@ def mean_score(score_map: KerasTensor, quads: KerasTensor) -> KerasTensor:
     return rotated_roi_pool(score_map[..., None], cores, 1, "bilinear", 8)[:, :, 0, 0, 0]
 
 
+def is_lone_mark(score_map: KerasTensor, quads: KerasTensor) -> KerasTensor:
+    """Whether each quad is one letter's shape with no text around it, as an icon is."""
+    centres, sizes, angles = ops.split(enclosing_boxes(quads / DENSE_STRIDE), [2, 4], axis=-1)
+    width, height = ops.split(sizes, 2, axis=-1)
+    long, short = ops.maximum(width, height), ops.minimum(width, height)
+    windows = ops.concatenate([centres, 5 * long, 5 * long, angles], axis=-1)
+    bins = rotated_roi_pool(score_map[..., None], windows, 3, "max", 4)
+    ring = np.float32([[1, 1, 1], [1, 0, 1], [1, 1, 1]])[..., None]
+    return (long < 1.6 * short)[..., 0] & (ops.max(bins * ring, axis=(2, 3, 4), initial=0) < 0.6)
+
+
 def score_loss(objective: Objective) -> ScoreLoss:
     if objective.score_loss == "sbrce":
         return SBRCE(objective.strong_background, from_logits=True)

@@ -12,15 +12,14 @@ from keras import KerasTensor, layers, ops
 
 from tfcrpn.config import LetterHeadShape
 from tfcrpn.model.conv import ConvUnit, output_conv
-from tfcrpn.model.roi_loss import RoiSample
-from tfcrpn.ops.geometry import closest_start, start_at
+from tfcrpn.ops.geometry import start_at
 from tfcrpn.ops.roi_pool import rotated_roi_pool
+from tfcrpn.ops.tensors import Tensors
 
 TILE = 24  # pixels a side
 TILE_SPAN = 1.3  # a tile's side, in heights of the word
 LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
-TILES_IN_TRAINING = 2
-ROIS_IN_TRAINING = 16  # a sample lists its positives first, so the rest would teach little
+WORDS_IN_TRAINING, TILES_IN_TRAINING = 8, 4
 
 
 class LetterHead(layers.Layer):
@@ -78,14 +77,17 @@ def _tile_boxes(quads: KerasTensor, places: KerasTensor) -> KerasTensor:
 
 
 def letter_loss(
-    head: LetterHead, images: KerasTensor, quads: KerasTensor, sample: RoiSample, training: bool
+    head: LetterHead, images: KerasTensor, targets: Tensors, training: bool
 ) -> KerasTensor:
-    """Each picture's loss (B,) on the sampled RoIs, which the RoI head has refined to `quads`."""
-    quads, truths, directed = (
-        x[:, :ROIS_IN_TRAINING] for x in (quads, sample.truths, sample.directed)
+    """Each picture's loss, (B,).
+
+    It is taken on jittered labels. The network's own boxes sit slightly differently on upright
+    pictures, and the head would learn that in place of the letters.
+    """
+    quads, directed = (
+        targets[f"given_{x}"][:, :WORDS_IN_TRAINING] for x in ("proposals", "directed")
     )
     turns = ops.broadcast_to(ops.arange(quads.shape[1]) % 4, ops.shape(directed))
-    quads = start_at(quads, closest_start(quads, truths))
     logits = head(images, start_at(quads, turns), even_places(TILES_IN_TRAINING), training=training)
     starts = ops.broadcast_to((-turns % 4)[..., None], ops.shape(logits)[:3])
     entropy = ops.sparse_categorical_crossentropy(starts, logits, from_logits=True)

@@ -117,11 +117,8 @@ class TextNetwork(keras.Model):
             sample = sample_rois(ops.concatenate(proposals, axis=1), targets, objective)
             regions = self.roi_head(maps.features, sample.proposals, training=training)
             losses |= roi_losses(regions, sample, objective)
-            if self.letter_head:
-                quads = ops.stop_gradient(regions.quads())
-                losses["letters"] = letter_loss(
-                    self.letter_head, maps.images, quads, sample, training
-                )
+        if self.letter_head:
+            losses["letters"] = letter_loss(self.letter_head, maps.images, targets, training)
         return losses
 
     def compute_loss(

@@ -7,7 +7,7 @@ from keras import KerasTensor, ops
 
 from tfcrpn.config import Decoding, Proposals
 from tfcrpn.model.corner_head import CornerMaps
-from tfcrpn.model.dense_head import mean_score
+from tfcrpn.model.dense_head import is_lone_mark, mean_score
 from tfcrpn.model.direction import from_top_left
 from tfcrpn.model.network import Maps, TextNetwork
 from tfcrpn.model.sizing import padded, scaled, size_of, usual_scale
@@ -87,10 +87,14 @@ class Pipeline:
         if regions.top_left is not None:
             quads = start_at(quads, ops.argmax(regions.top_left, axis=-1))
         verdicts = ops.sigmoid(regions.logits)
-        if mode == "fused" and maps.dense:
-            # The score map vetoes corners that were linked across background.
-            support = mean_score(ops.sigmoid(maps.dense.logits), quads)
-            verdicts = ops.power(verdicts * support * support, 1 / 3)
+        if mode != "corner" and maps.dense:
+            score_map = ops.sigmoid(maps.dense.logits)
+            if mode == "fused":
+                # The score map vetoes corners that were linked across background.
+                support = mean_score(score_map, quads)
+                verdicts = ops.power(verdicts * support * support, 1 / 3)
+            doubted = ops.power(verdicts, self.decoding.lone_doubt)
+            verdicts = ops.where(is_lone_mark(score_map, quads), doubted, verdicts)
         return quads, ops.where(scores > 0, verdicts, 0.0)
 
     def _select(self, maps: Maps, quads: KerasTensor, scores: KerasTensor) -> ScoredQuads:

@@ -1,7 +1,7 @@
 """The whole search of a picture: one look at its usual scale, and more where that calls for them.
 
 The network knows text about 8 to 160 px high. At a sign of anything larger, a small overview is
-searched too. Where a reduced picture shows fine print, the scale doubles, up to the picture's own.
+searched too. Where there is fine print, the picture is searched again at a larger scale.
 """
 
 from keras import KerasTensor, ops
@@ -16,19 +16,24 @@ from tfcrpn.ops.geometry import areas, pairwise_shared_areas
 OVERVIEW = 160  # its short side
 LARGE = 80  # words at least this high are better seen at a coarser scale
 SIGN_OF_TEXT = 0.2  # the score from which a large box calls for the overview
-FINE_PRINT = 10  # words under this height are at the edge of what the network can see
-FINE_WORDS = 5  # how many of them call for a closer look
+FINE_PRINT = 15  # with its margin; at this height short words get lost, and boxes clip letters
+FINE_WORDS = 8  # how many such words call for a closer look
+EASY_PRINT = 21  # the height that the closer look aims to give them
+STEPS = (1.3, 2.0)  # the least and most that it magnifies by
+MOST_ENLARGEMENT = 1.5  # of the picture's own size
 MOST_PIXELS = 64_000_000  # that a closer look may take in
 
 
 def search(pipeline: Pipeline, pixels: KerasTensor) -> Words:
     """The words of a uint8 (height, width, 3) picture in the pipeline's mode, strongest first."""
-    (mode,), size = pipeline.modes, size_of(pixels)
+    (mode,), decoding, size = pipeline.modes, pipeline.decoding, size_of(pixels)
     extent = ops.cast(size, "float32")
-    usual = overview = finest = usual_scale(size, pipeline.decoding)
-    if not pipeline.decoding.short_side:  # the papers' recipes fix one size
+    usual = overview = finest = usual_scale(size, decoding)
+    if not decoding.short_side:  # the papers' recipes fix one size
         overview = OVERVIEW / ops.min(extent)
-        finest = ops.minimum(ops.sqrt(MOST_PIXELS / ops.prod(extent)), 1.0)
+        finest = ops.minimum(
+            ops.sqrt(MOST_PIXELS / ops.prod(extent)), MOST_ENLARGEMENT * decoding.scale
+        )
 
     def look(tile: KerasTensor) -> Sight:
         with runtime.frozen(pipeline.network):
@@ -48,15 +53,21 @@ def search(pipeline: Pipeline, pixels: KerasTensor) -> Words:
             ops.size(large.scores) > 0, lambda: _reconciled(large, fine), lambda: fine
         )
 
-        fine_words = ops.sum(ops.cast(heights(words.quads) * closest < FINE_PRINT, "int32"))
-        go_closer = (fine_words >= FINE_WORDS) & (1.2 * closest < finest)
         stand_back = ops.equal(scale, usual) & (highest >= LARGE) & (overview < usual / 2)
-        closer = ops.where(go_closer, ops.minimum(2 * closest, finest), 0.0)
+        closer = _closer_scale(words, closest, finest)
         return ops.where(stand_back, overview, closer), *words
 
     _, quads, scores = runtime.repeat(lambda scale, *_: scale > 0, add_scale, (usual, *no_words()))
     scores, order = ops.top_k(scores, ops.shape(scores)[0])
     return Words(clipped(ops.take(quads, order, axis=0), size), scores)
+
+
+def _closer_scale(words: Words, scale: KerasTensor, finest: KerasTensor) -> KerasTensor:
+    """The scale that the smallest of `words` call for, or 0 if the present one will do."""
+    sizes = ops.pad(heights(words.quads) * scale, [(0, FINE_WORDS)], constant_values=FINE_PRINT)
+    small = -ops.top_k(-sizes, FINE_WORDS)[0][-1]
+    closer = ops.minimum(scale * ops.clip(EASY_PRINT / small, *STEPS), finest)
+    return ops.where((small < FINE_PRINT) & (closer >= STEPS[0] * scale), closer, 0.0)
 
 
 def _reconciled(coarse: Words, fine: Words) -> Words:
