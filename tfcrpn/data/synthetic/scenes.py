@@ -93,7 +93,7 @@ def _lettering(rng: Generator, unit: Unit, size: float) -> Ink:
         return Pen(rng, unit, script, max(size * scale, 12), bold=bold, tracking=tracking)
 
     first = pen(1)
-    if not script.joined and rng.random() < (0.2 if script.square else 0.025):
+    if not script.joined and rng.random() < (0.4 if script.square else 0.09):
         return first.column()
     if size == _HEADLINE_SIZE:
         return first.line(4 * size, 2)
