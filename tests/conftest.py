@@ -8,6 +8,14 @@ settings.register_profile("quick", max_examples=50, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a model or a server run in one process."""
+    for item in items:
+        group = "serving" if item.path.parent.name == "serving" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["TFCRPN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))

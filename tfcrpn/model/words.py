@@ -28,4 +28,4 @@ def together(*lists: Words) -> Words:
 def heights(quads: KerasTensor) -> KerasTensor:
     """The size of each quad across its longest side."""
     sides = ops.norm(quads - ops.roll(quads, 1, axis=-2), axis=-1)
-    return ops.divide_no_nan(areas(quads), ops.max(sides, axis=-1))
+    return ops.divide_no_nan(areas(quads), ops.max(sides, axis=-1, initial=0))
