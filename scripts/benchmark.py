@@ -98,8 +98,8 @@ def stages(detector: "Detector") -> dict[str, Way]:
         "network": up_to("corner_maps", "score_logits"),
         "proposals": up_to("proposals"),
         "RoI head": up_to("candidates"),
-        "NMS and direction": up_to("detections"),
-        "further looks, reading order": detector,
+        "NMS": up_to("detections"),
+        "direction, more looks, order": detector,
     }
 
 

@@ -39,9 +39,9 @@ def test_finds_the_words_of_the_sample_from_their_top_left(found):
 
 @MODES
 def test_each_mode_gives_the_same_boxes_without_the_native_ops(mode, monkeypatch):
-    usual = Detector.load(proposals=mode)(SAMPLE)
+    usual = Detector.load(proposals=mode, precision="float32")(SAMPLE)
     monkeypatch.setenv("TFCRPN_NATIVE_OPS", "0")
-    detector = Detector.load(proposals=mode)
+    detector = Detector.load(proposals=mode, precision="float32")
     assert share_found(usual.quads) >= 0.8
     np.testing.assert_allclose(detector(SAMPLE).quads, usual.quads, atol=0.05)
     assert len(detector(np.full((64, 64, 3), 200, np.uint8))) == 0

@@ -59,7 +59,7 @@ def targets_of(words):
     )
 
 
-@pytest.mark.parametrize(("height", "ignored"), [(30, True), (5, False)])
+@pytest.mark.parametrize(("height", "ignored"), [(30, True), (3, False)])
 def test_ignored_and_tiny_words_are_neither_text_nor_background(height, ignored):
     targets = targets_of(words_of(quads_of((100, 102, 80, height, 0)), ignored))
     assert (targets["score"].max(), targets["score"][25, 25]) == (0, -1)

@@ -5,10 +5,9 @@ from support import quads_of
 from tfcrpn.model.direction import agreed_starts
 
 
-def starts(degrees, evidence, is_word=None):
+def starts(degrees, evidence):
     quads = quads_of(*((0, 0, 60, 20, angle) for angle in degrees)).astype(np.float32)
-    is_word = np.ones(len(quads), bool) if is_word is None else np.array(is_word)
-    return np.asarray(agreed_starts(quads, np.float32(evidence), is_word)).tolist()
+    return np.asarray(agreed_starts(quads, np.float32(evidence))).tolist()
 
 
 UNSURE, LEANS_BACK, CLEARLY_BACK = [3, 0, 3, 0], [3, 0, 4, 0], [0, 0, 7, 0]
@@ -25,7 +24,3 @@ def test_a_clear_word_goes_its_own_way():
 
 def test_with_little_evidence_text_is_upright():
     assert starts([5, 185], [LEANS_BACK, UNSURE]) == [0, 2]
-
-
-def test_padding_has_no_vote():
-    assert starts([0] * 9, [UNSURE] + [CLEARLY_BACK] * 8, [True] + [False] * 8)[0] == 0

@@ -10,6 +10,7 @@ import numpy as np
 from keras import KerasTensor, ops
 
 from tfcrpn.model.letter_head import LetterHead, even_places
+from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import start_at
 
 MOST_TILES = 6  # for one word
@@ -23,25 +24,31 @@ _ANGLES = np.linspace(0, math.tau, 16, endpoint=False, dtype=np.float32)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
-def from_top_left(
-    head: LetterHead, images: KerasTensor, quads: KerasTensor, scores: KerasTensor
-) -> KerasTensor:
-    """Renumbers one picture's quads (1, N, 4, 2), with N > 0, to start where their text does."""
-    tiles = ops.clip(TILE_BUDGET // ops.shape(quads)[1], 1, MOST_TILES)
-    logits = head(images, quads, even_places(tiles))
+def from_top_left(head: LetterHead, image: KerasTensor, quads: KerasTensor) -> KerasTensor:
+    """Renumbers a picture's quads (N, 4, 2) to start where their text does."""
+
+    def renumbered() -> KerasTensor:
+        return start_at(quads, agreed_starts(quads, _evidence(head, image, quads)))
+
+    # oneDNN's convolutions fail on an empty batch.
+    return runtime.branch(ops.shape(quads)[0] > 0, renumbered, lambda: quads)
+
+
+def _evidence(head: LetterHead, image: KerasTensor, quads: KerasTensor) -> KerasTensor:
+    tiles = ops.clip(TILE_BUDGET // ops.shape(quads)[0], 1, MOST_TILES)
+    logits = head(image[None], quads[None], even_places(tiles))
     # Tiles overlap and share a font, so their evidence grows more slowly than their number.
     evidence = CONFIDENCE * ops.sum(logits[0], axis=1) * ops.rsqrt(ops.cast(tiles, "float32"))
-    evidence += np.array([KEEPS_AXIS, 0, KEEPS_AXIS, 0], np.float32)
-    return start_at(quads, agreed_starts(quads[0], evidence, scores[0] > 0)[None])
+    return evidence + np.array([KEEPS_AXIS, 0, KEEPS_AXIS, 0], np.float32)
 
 
-def agreed_starts(quads: KerasTensor, evidence: KerasTensor, is_word: KerasTensor) -> KerasTensor:
+def agreed_starts(quads: KerasTensor, evidence: KerasTensor) -> KerasTensor:
     """The likeliest first corner (N,) of quads (N, 4, 2), given logits (N, 4) for each."""
     headings = ops.normalize(ops.roll(quads, -1, axis=1) - quads)
     # The chance of each heading, were the picture to read in each direction: (N, 4, directions).
     chances = STRAYS / 4 + (1 - STRAYS) * ops.square(ops.relu(ops.matmul(headings, _DIRECTIONS)))
     own = ops.softmax(evidence)[..., None] * chances
-    votes = ops.where(is_word[:, None], ops.log(ops.sum(own, axis=1)), 0.0)
+    votes = ops.log(ops.sum(own, axis=1))
     prior = UPRIGHT * np.maximum(_DIRECTIONS[0], 0) ** 2
     others = ops.softmax(ops.sum(votes, axis=0) - votes + prior)
     return ops.argmax(ops.sum(own * others[:, None], axis=-1), axis=-1)

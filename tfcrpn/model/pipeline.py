@@ -1,6 +1,5 @@
 """One look at a picture: from its pixels to its quads, all in tensors."""
 
-import functools
 from typing import NamedTuple
 
 from keras import KerasTensor, ops
@@ -8,7 +7,6 @@ from keras import KerasTensor, ops
 from tfcrpn.config import Decoding, Proposals
 from tfcrpn.model.corner_head import CornerMaps
 from tfcrpn.model.dense_head import is_lone_mark, mean_score
-from tfcrpn.model.direction import from_top_left
 from tfcrpn.model.network import Maps, TextNetwork
 from tfcrpn.model.sizing import padded, scaled, size_of, usual_scale
 from tfcrpn.ops import runtime
@@ -73,7 +71,7 @@ class Pipeline:
         )
         proposals = {m: joined(*found.values()) if m == "fused" else found[m] for m in self.modes}
         candidates = {mode: self._judge(maps, mode, *proposals[mode]) for mode in self.modes}
-        detections = {mode: self._select(maps, *candidates[mode]) for mode in self.modes}
+        detections = {mode: self._select(*candidates[mode]) for mode in self.modes}
         logits = maps.dense and maps.dense.logits
         return Stages(image, maps.corner, logits, proposals, candidates, detections)
 
@@ -97,7 +95,7 @@ class Pipeline:
             verdicts = ops.where(is_lone_mark(score_map, quads), doubted, verdicts)
         return quads, ops.where(scores > 0, verdicts, 0.0)
 
-    def _select(self, maps: Maps, quads: KerasTensor, scores: KerasTensor) -> ScoredQuads:
+    def _select(self, quads: KerasTensor, scores: KerasTensor) -> ScoredQuads:
         limit = None if runtime.is_plain_tensorflow() else scores.shape[1]
         scores = ops.where(scores >= self.threshold, scores, 0.0)
         if not self.network.roi_head:
@@ -105,10 +103,6 @@ class Pipeline:
         quads, scores = quad_nms(
             quads, scores, self.decoding.overlap, merge=self.decoding.merge, limit=limit
         )
-        if self.network.letter_head:
-            turned = functools.partial(from_top_left, self.network.letter_head, maps.images)
-            # oneDNN's convolutions fail on an empty batch.
-            quads = ops.cond(ops.any(scores > 0), lambda: turned(quads, scores), lambda: quads)
         return _grown(quads, self.decoding.margin), scores
 
 

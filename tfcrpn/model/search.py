@@ -6,6 +6,7 @@ searched too. Where there is fine print, the picture is searched again at a larg
 
 from keras import KerasTensor, ops
 
+from tfcrpn.model.direction import from_top_left
 from tfcrpn.model.pipeline import Pipeline, clipped
 from tfcrpn.model.sizing import scaled, size_of, usual_scale
 from tfcrpn.model.tiles import Sight, tile_by_tile
@@ -38,9 +39,13 @@ def search(pipeline: Pipeline, pixels: KerasTensor) -> Words:
     def look(tile: KerasTensor) -> Sight:
         with runtime.frozen(pipeline.network):
             stages = pipeline.look(tile)
-        (quads, scores), (candidates, chances) = stages.detections[mode], stages.candidates[mode]
+            quads, scores = (batch[0] for batch in stages.detections[mode])
+            quads, scores = where(scores > 0, Words(quads, scores))
+            if pipeline.network.letter_head:
+                quads = from_top_left(pipeline.network.letter_head, tile, quads)
+        candidates, chances = stages.candidates[mode]
         highest = ops.max(ops.where(chances >= SIGN_OF_TEXT, heights(candidates), 0.0), initial=0)
-        return Sight(where(scores[0] > 0, Words(quads[0], scores[0])), highest)
+        return Sight(Words(quads, scores), highest)
 
     def add_scale(scale: KerasTensor, *earlier: KerasTensor) -> tuple[KerasTensor, ...]:
         image, factors = scaled(pixels, scale)
