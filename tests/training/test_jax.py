@@ -49,5 +49,5 @@ def test_trains_and_evaluates_and_tensorflow_scores_the_weights_alike(
 def test_detects_the_same_boxes():
     found = json.loads(on_jax("-m", "tfcrpn", "detect", SAMPLE))["detections"]
     np.testing.assert_allclose(
-        [row["quad"] for row in found], Detector.load()(SAMPLE).quads, atol=0.1
+        [row["quad"] for row in found], Detector.load(precision="float32")(SAMPLE).quads, atol=0.1
     )
