@@ -15,10 +15,10 @@ from tfcrpn.ops.geometry import start_at
 
 MOST_TILES = 6  # for one word
 TILE_BUDGET = 256  # for one picture; the more words vote, the less each needs to be read
-CONFIDENCE = 1.0  # multiplies the evidence of the letters
+CONFIDENCE = 1.5  # multiplies the evidence of the letters
 KEEPS_AXIS = 1.5  # log odds that the RoI head has the line of reading right, if not its sense
-STRAYS = 0.1  # the share of words that go their own way
-UPRIGHT = 2.5  # log odds of an upright picture, against any other direction
+STRAYS = 0.07  # the share of words that go their own way
+UPRIGHT = 1.5  # log odds of an upright picture, against any other direction
 
 _ANGLES = np.linspace(0, math.tau, 16, endpoint=False, dtype=np.float32)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
