@@ -22,6 +22,8 @@ from tfcrpn.ops.tensors import (
     strongest,
 )
 
+LARGEST_MARK = 100  # pixels; anything larger shows clearly what it is
+
 
 class DenseMaps(NamedTuple):
     logits: KerasTensor  # (B, H, W)
@@ -88,7 +90,8 @@ def is_lone_mark(score_map: KerasTensor, quads: KerasTensor) -> KerasTensor:
     windows = ops.concatenate([centres, 5 * long, 5 * long, angles], axis=-1)
     bins = rotated_roi_pool(score_map[..., None], windows, 3, "max", 4)
     ring = np.float32([[1, 1, 1], [1, 0, 1], [1, 1, 1]])[..., None]
-    return (long < 1.6 * short)[..., 0] & (ops.max(bins * ring, axis=(2, 3, 4), initial=0) < 0.6)
+    is_mark = (long < 1.6 * short) & (short < LARGEST_MARK / DENSE_STRIDE)
+    return is_mark[..., 0] & (ops.max(bins * ring, axis=(2, 3, 4), initial=0) < 0.6)
 
 
 def score_loss(objective: Objective) -> ScoreLoss:

@@ -14,9 +14,9 @@ from tfcrpn.model.words import Words, heights, no_words, together, where
 from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import areas, pairwise_shared_areas
 
-OVERVIEW = 160  # its short side
+OVERVIEW = 192  # its short side
 LARGE = 80  # words at least this high are better seen at a coarser scale
-SIGN_OF_TEXT = 0.2  # the score from which a large box calls for the overview
+SIGN_OF_TEXT = 0.15  # the score from which a large box calls for the overview
 FINE_PRINT = 15  # with its margin; at this height short words get lost, and boxes clip letters
 FINE_WORDS = 8  # how many such words call for a closer look
 EASY_PRINT = 21  # the height that the closer look aims to give them
