@@ -121,7 +121,7 @@ def soak(server: Server, files: list[bytes], clients: int, requests: int) -> Non
         for number, (outcome, took) in enumerate(pool.map(call, range(requests))):
             outcomes["good" if is_good[number] else "bad", outcome] += 1
             seconds += [took] if is_good[number] else []
-            if number == requests // 3:  # loading takes a while, so the swap comes later
+            if number == requests // 10:  # loading takes a while, so the swap comes later
                 upcoming.rename(server.base / "2")
             if (number + 1) % max(requests // 10, 1) == 0:
                 memory.append(server.megabytes())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from keras import KerasTensor, layers, ops
 
 from tfcrpn.config import BackboneName
@@ -144,6 +145,7 @@ class Backbone(layers.Layer):
     def __init__(self, kind: BackboneName, *, norm: bool, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         stages, self.repository = BACKBONES[kind]
+        self.is_folded = not norm
         self.stages = [
             Block(units, name=f"stride{stride}")
             for stride, units in zip(STRIDES, stages(norm), strict=True)
@@ -153,7 +155,7 @@ class Backbone(layers.Layer):
         # In rows of 32 pixels, because broadcasting over 3 channels is slow.
         x = ops.reshape(ops.cast(images, self.compute_dtype), (-1, 32 * 3))
         mean, deviation = (ops.array(32 * c, x.dtype) for c in (IMAGENET_MEAN, IMAGENET_DEVIATION))
-        x = ops.reshape((x - mean) / deviation, ops.shape(images))
+        x = ops.reshape(x - mean if self.is_folded else (x - mean) / deviation, ops.shape(images))
         features = {}
         for stride, stage in zip(STRIDES, self.stages, strict=True):
             features[stride] = x = stage(x, training=training)
@@ -171,3 +173,12 @@ class Backbone(layers.Layer):
                 parts = ("weight", "bias", "running_mean", "running_var") if unit.norm else ["bias"]
                 rest = [source[f"{unit.origin[-1]}.{part}"] for part in parts]
                 unit.set_weights([kernel.reshape(unit.conv.kernel.shape), *rest])
+
+
+def fold_input_scale(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Divides the one kernel that reads RGB by the deviation, as a folded backbone expects."""
+    deviation = np.array(IMAGENET_DEVIATION, np.float32)[:, None]
+    return {
+        name: w / deviation if name.startswith("backbone/") and w.shape[2:3] == (3,) else w
+        for name, w in weights.items()
+    }

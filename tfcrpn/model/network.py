@@ -17,7 +17,7 @@ from tfcrpn.config import (
     Objective,
 )
 from tfcrpn.errors import InputError
-from tfcrpn.model.backbones import Backbone
+from tfcrpn.model.backbones import Backbone, fold_input_scale
 from tfcrpn.model.conv import fold_batch_norm
 from tfcrpn.model.corner_head import CornerHead, CornerMaps, corner_losses, corner_proposals
 from tfcrpn.model.dense_head import DenseHead, DenseMaps, dense_losses, dense_proposals
@@ -166,7 +166,7 @@ class TextNetwork(keras.Model):
 
     def load_named_weights(self, weights: dict[str, np.ndarray]) -> None:
         """Sets every weight, from those of an unfolded network of the same architecture."""
-        weights = fold_batch_norm(weights) if self.folded else weights
+        weights = fold_input_scale(fold_batch_norm(weights)) if self.folded else weights
         variables = self.named_variables()
         if odd := weights.keys() ^ variables.keys():
             raise InputError(f"the weights do not fit the architecture, starting with {min(odd)}")
