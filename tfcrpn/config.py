@@ -115,6 +115,7 @@ class DenseSearch(Settings, frozen=True):
 class Decoding(Settings, frozen=True):
     proposals: Proposals
     corner: CornerSearch = CornerSearch()
+    fused_corner: CornerSearch | None = None  # replaces `corner` where dense boxes join in
     dense: DenseSearch = DenseSearch()
     overlap: Share = 0.3
     merge: bool = False  # average each final box with those it suppresses

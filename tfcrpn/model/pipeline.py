@@ -40,6 +40,9 @@ class Pipeline:
     ) -> None:
         self.network, self.decoding, self.modes = network, decoding, modes
         self.threshold = max(threshold, LOWEST_SCORE)
+        self._corner_search = decoding.corner
+        if "corner" not in modes and decoding.fused_corner:
+            self._corner_search = decoding.fused_corner
         self._decode = runtime.compile_per_size(network, self._decode_padded)
 
     def __call__(self, pixels: KerasTensor) -> Stages:
@@ -65,7 +68,7 @@ class Pipeline:
         maps = self.network(image[None])
         found = self.network.propose(
             maps,
-            None if self.modes == ("dense",) else self.decoding.corner,
+            None if self.modes == ("dense",) else self._corner_search,
             None if self.modes == ("corner",) else self.decoding.dense,
             fixed=not runtime.is_plain_tensorflow(),
         )

@@ -18,7 +18,7 @@ RETUNED = (
     "augmentation.any_angle",
     "augmentation.quarter_turn",
     "augmentation.word_height",
-    "decoding.corner.before_nms",
+    "decoding.fused_corner",
     "decoding.lone_doubt",
     "decoding.margin",
     "objective.min_side",
