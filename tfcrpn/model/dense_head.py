@@ -89,7 +89,7 @@ def is_lone_mark(score_map: KerasTensor, quads: KerasTensor) -> KerasTensor:
     long, short = ops.maximum(width, height), ops.minimum(width, height)
     windows = ops.concatenate([centres, 5 * long, 5 * long, angles], axis=-1)
     bins = rotated_roi_pool(score_map[..., None], windows, 3, "max", 4)
-    ring = np.float32([[1, 1, 1], [1, 0, 1], [1, 1, 1]])[..., None]
+    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.float32)[..., None]
     is_mark = (long < 1.6 * short) & (short < LARGEST_MARK / DENSE_STRIDE)
     return is_mark[..., 0] & (ops.max(bins * ring, axis=(2, 3, 4), initial=0) < 0.6)
 
