@@ -5,6 +5,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+import shapely
 from numpy.random import default_rng
 from PIL import Image
 
@@ -16,6 +17,7 @@ from tfcrpn.data.synthetic.arcs import Arc
 from tfcrpn.data.synthetic.backgrounds import photo_crop
 from tfcrpn.data.synthetic.canvas import SIDE, blank, pose, rectangle
 from tfcrpn.data.synthetic.effects import write_decorated
+from tfcrpn.data.synthetic.pages import Column
 from tfcrpn.data.synthetic.scripts import LATIN, SCRIPTS
 from tfcrpn.data.synthetic.source import KINDS, finish
 from tfcrpn.data.synthetic.typesetting import Pen, row
@@ -60,7 +62,7 @@ def test_every_kind_has_clockwise_labels_unless_it_is_text_free(kind, unit):
         assert (pixels.shape, pixels.dtype, quads.dtype) == ((SIDE, SIDE, 3), np.uint8, np.float32)
         assert quads.shape == (len(ignored), 4, 2) == (len(texts), 4, 2)
         assert (signed_areas(quads) > 0).all()
-        assert (~ignored).any() == (kind != "text-free")
+        assert (~ignored).any() == (kind not in ("text-free", "dashboard"))
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
@@ -76,6 +78,16 @@ def test_quads_hold_all_the_ink_and_little_else(script, seed):
     scene.lay(sheet, pose(rng, sheet.image.size, rng.uniform(0, 7), 1) + SIDE / 2)
 
     assert_labels_fit_ink(scene, slack=5)
+
+
+@pytest.mark.parametrize("block", [Column.grid, Column.listing])
+@pytest.mark.parametrize("seed", range(4))
+def test_words_in_grids_and_listings_stand_apart(block, seed):
+    page = blank(SIDE, SIDE, WHITE)
+    block(Column(page, Pen(default_rng(seed), "words", LATIN, 16), WHITE, 10, 600, 10))
+    labels = shapely.polygons(np.array(page.quads))
+    assert len(labels) > 2
+    assert shapely.union_all(labels).area > 0.98 * shapely.area(labels).sum()
 
 
 @pytest.mark.parametrize("radius", [250, -250, 2000])

@@ -19,6 +19,7 @@ from tfcrpn.data.synthetic.chance import (
     pick_weighted,
 )
 from tfcrpn.data.synthetic.graphics import barcode, chart, icon, icon_row
+from tfcrpn.data.synthetic.scripts import LATIN, filled_in
 from tfcrpn.data.synthetic.typesetting import Ink, Pen, Unit, any_script
 
 Blocks = dict[Callable[["Column"], None], int]  # how often each is drawn
@@ -77,6 +78,28 @@ class Column:
                     self._put(ink, index * cell + self.size // 2)
             self.y += step
 
+    def grid(self) -> None:
+        """Codes of one form in unruled rows, whose columns could pass for stacked letters."""
+        pen = Pen(self.rng, self.pen.unit, LATIN, self.size, monospaced=self.rng.random() < 0.3)
+        form = "".join(self.rng.choice(pick(self.rng, (["A"], ["0"], ["A", "0"])), 7))
+        form = form[: self.rng.integers(2, 8)]
+        codes = [pen.write(filled_in(self.rng, form)) for _ in range(30)]
+        gap = self.rng.uniform(0.5 if pen.unit == "words" else 1.5, 2.5)
+        step = max(code.width for code in codes) + round(gap * self.size)
+        for _ in range(self.rng.integers(4, 30)):
+            for x in range(0, self.width, step):
+                self._put(pick(self.rng, codes), x)
+            self.y += self.leading
+
+    def listing(self) -> None:
+        pen = Pen(
+            self.rng, self.pen.unit, LATIN, self.size, prose=True, monospaced=True, compounds=0.5
+        )
+        for _ in range(self.rng.integers(3, 14)):
+            indent = 2 * self.size * int(self.rng.integers(3))
+            self._put(pen.line(self.width - indent, int(self.rng.integers(1, 7))), indent)
+            self.y += self.leading
+
     def prices(self) -> None:
         for _ in range(self.rng.integers(2, 9)):
             price = self.pen.number()
@@ -134,7 +157,8 @@ class Column:
         self.y += height
 
     def plot(self) -> None:
-        width, height = self.rng.integers((self.width // 3, 24), (self.width, 130)).tolist()
+        width = int(self.rng.integers(self.width // 3, self.width))
+        height = round(log_uniform(self.rng, 24, 240))
         self.page.stamp(chart(self.rng, width, height), self.left, self.y, self._accent())
         self.y += height
 
@@ -163,14 +187,16 @@ class Column:
 def document(rng: Generator, unit: Unit) -> Canvas:
     paper = pick(rng, (_paper(rng), _paper(rng), grey(255), grey(255), grey(rng.uniform(0, 50))))
     page = blank(SIDE, SIDE, paper)
-    size, typed = log_uniform(rng, 12, 30), rng.random() < 0.08
+    size, typed = log_uniform(rng, 10, 30), rng.random() < 0.08
     pen = Pen(rng, unit, any_script(rng, unit), size, prose=True, monospaced=typed)
     margin, gutter = int(rng.integers(6, 50)), 2 * pen.size
     count = pick(rng, (1, 1, 2, 3 if pen.size < 15 else 1))
     step = (SIDE - 2 * margin + gutter) // count
     mixed: Blocks = {Column.paragraph: 8, Column.heading: 3, Column.table: 3, Column.rule: 1}
     crowded: Blocks = {Column.paragraph: 1}
-    blocks = pick(rng, (crowded, mixed, mixed | {Column.figure: 1, Column.plot: 1, Column.menu: 1}))
+    illustrated = mixed | {Column.figure: 1, Column.plot: 1, Column.menu: 1}
+    technical: Blocks = {Column.grid: 3, Column.listing: 2, Column.table: 1, Column.heading: 1}
+    blocks = pick(rng, (crowded, mixed, illustrated, technical))
     for index in range(count):
         Column(page, pen, paper, margin + index * step, step - gutter, margin).fill(blocks)
     return page
@@ -189,10 +215,10 @@ def receipt(rng: Generator, unit: Unit) -> Canvas:
 def screenshot(rng: Generator, unit: Unit) -> Canvas:
     shade = pick(rng, (245, 245, 28))
     page = blank(SIDE, SIDE, grey(shade))
-    pen = Pen(rng, unit, any_script(rng, unit), log_uniform(rng, 12, 24), prose=True)
+    pen = Pen(rng, unit, any_script(rng, unit), log_uniform(rng, 10, 24), prose=True)
     narrow: Blocks = {Column.menu: 3, Column.buttons: 3, Column.link: 2, Column.icons: 2}
     wide = narrow | {Column.paragraph: 4, Column.heading: 3, Column.table: 3}
-    wide |= {Column.figure: 1, Column.plot: 2}
+    wide |= {Column.figure: 1, Column.plot: 2, Column.listing: 1}
     left = 0
     for right in (*pick(rng, ((), (170,), (220,), (320,), (160, 460))), SIDE):
         paper = any_colour(rng) if rng.random() < 0.15 else grey(shade + rng.uniform(-14, 11))
@@ -200,6 +226,18 @@ def screenshot(rng: Generator, unit: Unit) -> Canvas:
         column = Column(page, pen, paper, left + 12, right - left - 24, 10)
         column.fill((wide if column.width > 220 else narrow) | {Column.rule: 2})
         left = right
+    return page
+
+
+def dashboard(rng: Generator, unit: Unit) -> Canvas:
+    """Charts and icons, with no text."""
+    paper = pick(rng, (grey(255), _paper(rng), grey(rng.uniform(0, 50)), any_colour(rng)))
+    page, pen = blank(SIDE, SIDE, paper), Pen(rng, unit, LATIN, log_uniform(rng, 12, 40))
+    step = SIDE // int(rng.integers(1, 5))
+    others = pick(rng, (0, 1))
+    blocks: Blocks = {Column.plot: 4, Column.icons: 3 * others, Column.rule: others}
+    for left in range(0, SIDE - step + 1, step):
+        Column(page, pen, paper, left + 10, step - 20, 10).fill(blocks)
     return page
 
 

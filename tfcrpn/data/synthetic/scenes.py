@@ -79,7 +79,7 @@ def _drawing(rng: Generator, size: float) -> Ink:
     elif roll < 0.75:
         mask = icon_row(rng, min(side, 70), int(rng.integers(2, 9)))
     else:
-        height = min(2 * side, 160)
+        height = min(round(side * rng.uniform(1.5, 3)), 240)
         mask = chart(rng, round(height * log_uniform(rng, 1, 4)), height)
     return Ink(mask, np.empty((0, 4)), [])
 
@@ -93,7 +93,7 @@ def _lettering(rng: Generator, unit: Unit, size: float) -> Ink:
         return Pen(rng, unit, script, max(size * scale, 12), bold=bold, tracking=tracking)
 
     first = pen(1)
-    if not script.joined and rng.random() < (0.4 if script.square else 0.09):
+    if not script.joined and rng.random() < (0.4 if script.square else 0.11):
         return first.column()
     if size == _HEADLINE_SIZE:
         return first.line(4 * size, 2)

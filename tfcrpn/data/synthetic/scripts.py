@@ -14,7 +14,10 @@ _NUMBERS = (
     "0 0 0 00 00 00 000 0000 0.0 0.00 00.00 000.00 0,000.00 $0.00 $00 00% -0.0 +00 00:00 0,000 "
     "00/00/0000 0000-00-00 00.00.00 000-0000 (00) [0] 0. A A0 A00 AA0000"
 )
-_COMPOUNDS = 'www.*.com *@*.org *.* *_* *_*_* *-* *\'s (*) "*" #* */* *() *(*) *[*] *=* <*> *::*'
+_COMPOUNDS = (
+    'www.*.com *@*.org *.* *_* *_*_* *-* *\'s (*) "*" #* */* *() *(*) *[*] *=* <*> *::* '
+    "*.*(*) *_*(*, *(*(*)): *.*.* */*/*.*"
+)
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,17 @@ class Script:
         if roll < 0.1:
             return number(rng)
         if roll < 0.15 and self.vowels:
-            first, *rest = pick(rng, _COMPOUNDS.split()).split("*")
-            return case(first + "".join(self._spell(rng) + part for part in rest))
+            return case(self.compound(rng))
         word = case(self._spell(rng))
         if prose and self.vowels:
             word = word.title() if rng.random() < 0.1 else word
             word += pick_weighted(rng, {"": 85, ",": 6, ".": 6, ":": 1, "?": 1, "!": 1})
         return word
+
+    def compound(self, rng: Generator) -> str:
+        """Words joined by marks, as in an address or a program."""
+        first, *rest = pick(rng, _COMPOUNDS.split()).split("*")
+        return first + "".join(self._spell(rng) + part for part in rest)
 
     def _spell(self, rng: Generator) -> str:
         # A fifth of the words in prose have one or two letters, and they are the easiest to miss.
@@ -62,8 +69,12 @@ class Script:
 
 def number(rng: Generator) -> str:
     """A count, price, date or code."""
+    return filled_in(rng, pick(rng, _NUMBERS.split()))
+
+
+def filled_in(rng: Generator, form: str) -> str:
     fillers = {"0": string.digits, "A": string.ascii_uppercase}
-    return "".join(pick(rng, fillers.get(mark, mark)) for mark in pick(rng, _NUMBERS.split()))
+    return "".join(pick(rng, fillers.get(mark, mark)) for mark in form)
 
 
 def _rows(encoding: str, first: int, last: int) -> str:

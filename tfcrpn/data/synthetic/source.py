@@ -14,13 +14,27 @@ from tfcrpn.data.synthetic.camera import photograph
 from tfcrpn.data.synthetic.canvas import SIDE, Canvas, blank, pose, rectangle
 from tfcrpn.data.synthetic.chance import any_angle, log_uniform, pick, pick_weighted
 from tfcrpn.data.synthetic.fonts import check_fonts
-from tfcrpn.data.synthetic.pages import document, receipt, screenshot
+from tfcrpn.data.synthetic.pages import dashboard, document, receipt, screenshot
 from tfcrpn.data.synthetic.scenes import add_patterns, add_signs
 from tfcrpn.data.synthetic.typesetting import Unit
 from tfcrpn.geometry.quads import signed_areas
 
-KINDS = {"scene": 40, "graphic": 14, "document": 20, "screenshot": 15, "receipt": 3, "text-free": 8}
-_PAGES = {"document": document, "screenshot": screenshot, "receipt": receipt}
+KINDS = {
+    "scene": 36,
+    "graphic": 15,
+    "document": 22,
+    "screenshot": 14,
+    "receipt": 3,
+    "dashboard": 3,
+    "text-free": 7,
+}
+# With the share of each that fills the picture, as a scan or a screen does.
+_PAGES = {
+    "document": (document, 0.6),
+    "screenshot": (screenshot, 0.8),
+    "receipt": (receipt, 0),
+    "dashboard": (dashboard, 0.9),
+}
 
 LEAST_VISIBLE = 0.6  # share of a label inside the frame
 LEAST_HEIGHT = 6.5  # pixels, in a sharp picture
@@ -63,8 +77,9 @@ class SyntheticText:
         return finish(rng, scene, photographed=rng.random() < (0.2 if flat else 0.85))
 
     def _page(self, rng: Generator, kind: str) -> Rendering:
-        page = _PAGES[kind](rng, self.unit)
-        if rng.random() < {"screenshot": 0.8, "document": 0.6, "receipt": 0}[kind]:
+        lay_out, scanned = _PAGES[kind]
+        page = lay_out(rng, self.unit)
+        if rng.random() < scanned:
             quarters = pick_weighted(rng, {0: 64, 1: 14, 2: 8, 3: 14})
             scan = blank(SIDE, SIDE, (0, 0, 0))
             scan.lay(page, np.roll(rectangle(SIDE, SIDE), -quarters, axis=0))

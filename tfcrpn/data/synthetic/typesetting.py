@@ -67,7 +67,10 @@ def any_script(rng: Generator, unit: Unit) -> Script:
 
 
 class Pen:
-    """Writes made-up text in one random face. `tracking` spaces letters out, in font sizes."""
+    """Writes made-up text in one random face.
+
+    `tracking` spaces letters out, in font sizes. `compounds` is the share of words as in a program.
+    """
 
     def __init__(
         self,
@@ -80,9 +83,10 @@ class Pen:
         monospaced: bool = False,
         bold: bool = False,
         tracking: float = 0,
+        compounds: float = 0,
     ) -> None:
         self.rng, self.unit, self.script, self.prose = rng, unit, script, prose
-        self.size = round(size)
+        self.size, self.compounds = round(size), compounds
         fixed = [family for family in families(script) if monospaced and family[0].monospaced]
         # Families made for running text come with bold and italic faces.
         plain = prose and rng.random() < 0.7
@@ -92,9 +96,10 @@ class Pen:
         face = pick_weighted(rng, {face: 0.15 if face.slanted else 1 for face in family})
         self.font = ImageFont.truetype(face.path, self.size, face.number)
         cases: Sequence[Callable[[str], str]] = (str.upper, str.upper, str.title, str.lower)
-        self.case = str.lower if prose else pick(rng, cases)
+        self.case = str.lower if prose and rng.random() < 0.9 else pick(rng, cases)
         self.tracking = 0 if script.joined else round(tracking * size)
-        space = rng.uniform(0.6, 0.8) if face.monospaced else rng.uniform(0.23, 0.42)
+        own = self.font.getlength(" ") / self.size
+        space = own * rng.uniform(1.1, 1.5) if own > 0.45 else rng.uniform(0.23, 0.42)
         # Runs of square characters read as one unless they stand well apart.
         self.space = round(size * (space + 0.4 * script.square)) + 2 * self.tracking
         self._words: dict[int, Ink] = {}
@@ -122,7 +127,8 @@ class Pen:
     def column(self) -> Ink:
         """A word of upright letters, running downwards."""
         text = "".join(filter(str.isalnum, self._text().upper()))[:8]
-        return self._label(stack([*map(self._draw, text)], self.size // 6, 0.5), text)
+        gap = round(self.size * self.rng.uniform(0.1, 0.45))
+        return self._label(stack([*map(self._draw, text)], gap, 0.5), text)
 
     def write(self, text: str) -> Ink:
         if self.tracking:
@@ -130,6 +136,8 @@ class Pen:
         return self._draw(text)
 
     def _text(self) -> str:
+        if self.rng.random() < self.compounds:
+            return self.script.compound(self.rng)
         return self.script.word(self.rng, self.case, self.prose)
 
     def _draw(self, text: str) -> Ink:
