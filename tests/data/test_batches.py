@@ -1,3 +1,5 @@
+import tempfile
+
 import numpy as np
 import pytest
 from support import quads_of, words_of, write_signs
@@ -26,6 +28,18 @@ def test_examples_depend_only_on_their_number(tmp_path):
     for name, whole in targets.items():
         np.testing.assert_array_equal(np.concatenate([part[1][name] for part in parts]), whole)
     assert len(np.unique(images, axis=0)) == 8
+
+
+def test_batches_leave_no_files_behind(tmp_path, monkeypatch):
+    batches = batches_of([str(write_signs(tmp_path / "signs", 3))], (1,))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    stream = batches.stream((range(i, i + 1) for i in range(50)), workers=1)
+    for _ in range(20):
+        images, _ = next(stream)
+    assert len(list(tmp_path.glob("tfcrpn-*/*"))) <= 4  # those made ahead
+    stream.close()
+    assert not list(tmp_path.glob("tfcrpn-*"))
+    np.testing.assert_array_equal(images, batches.make(range(19, 20))[0])
 
 
 def test_validation_pictures_are_never_read_for_training(tmp_path):
@@ -67,6 +81,6 @@ def test_ignored_and_tiny_words_are_neither_text_nor_background(height, ignored)
 
 
 def test_no_roi_is_drawn_where_words_would_go_unlisted():
-    rows = [(8 + 16 * (i % 20), 8 + 16 * (i // 20), 12, 10, 0) for i in range(MOST_TRUTHS + 1)]
+    rows = [(8 + 16 * (i % 20), 6 + 12 * (i // 20), 12, 10, 0) for i in range(MOST_TRUTHS + 1)]
     assert targets_of(words_of(quads_of(*rows[:-1])))["roi_lots"].all()
     assert not targets_of(words_of(quads_of(*rows)))["roi_lots"].any()

@@ -1,5 +1,6 @@
 import errno
 import os
+import time
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from tfcrpn import Detector
 from tfcrpn.cli import main
 from tfcrpn.data.batches import Batches
 from tfcrpn.storage import load_model
+from tfcrpn.training.devices import OneDevice
 
 
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(train, tmp_path):
@@ -55,6 +57,19 @@ def test_fine_tuning_leaves_a_model_curves_and_pictures(train, signs, tmp_path, 
     assert "another schedule.steps, seed" in capsys.readouterr().err
     assert main([*train, "--steps", "6"]) == 0
     assert {file: file.read_bytes() for file in run.iterdir()} == files
+
+
+def test_a_slow_first_step_is_not_taken_from_the_budget(train, tmp_path, monkeypatch):
+    delays = iter([1.0])
+
+    def step(_):
+        time.sleep(next(delays, 0))
+        return {"loss": 1.0}
+
+    monkeypatch.setattr(OneDevice, "compile_step", lambda *_: step)
+    monkeypatch.setattr("tfcrpn.data.sources.split", lambda samples: (samples, []))
+    assert main([*train, "--minutes", "0.005", "--out", str(tmp_path / "run")]) == 0
+    assert checkpoint_of(tmp_path / "run")[0].step > 1
 
 
 def test_a_folder_with_only_a_model_is_not_trained_into(train, tmp_path, capsys):

@@ -1,12 +1,16 @@
 """Training batches. Each example depends only on the seed and its number, whoever makes it."""
 
+import contextlib
 import multiprocessing
 import os
+import shutil
 import signal
+import tempfile
 import threading
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -52,16 +56,21 @@ class Batches:
         """Makes batches ahead of time in `workers` processes, and yields them in order."""
         # A forked copy of a process that runs TensorFlow or JAX can deadlock.
         context = multiprocessing.get_context("spawn")
-        pool = ProcessPoolExecutor(workers, context, _start_worker, (self,))
-        return map_ahead(_make_in_worker, requests, pool, ahead=2 * workers + 2)
+        # Batches come back as short-lived files, because a pipe is too slow to feed a GPU.
+        with tempfile.TemporaryDirectory(prefix="tfcrpn-batches-") as spool:
+            pool = ProcessPoolExecutor(workers, context, _start_worker, (self, spool))
+            folders = map_ahead(_make_in_worker, requests, pool, ahead=2 * workers + 2)
+            with contextlib.closing(folders):
+                yield from map(_collect, folders)
 
 
 _batches: Batches
+_spool: str
 
 
-def _start_worker(batches: Batches) -> None:
-    global _batches
-    _batches = batches
+def _start_worker(batches: Batches, spool: str) -> None:
+    global _batches, _spool
+    _batches, _spool = batches, spool
     cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the trainer handles Ctrl-C
     threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -71,8 +80,19 @@ def _exit_with_parent() -> None:
     """A trainer that is killed outright cannot stop its workers."""
     if parent := multiprocessing.parent_process():
         parent.join()
+        shutil.rmtree(_spool, ignore_errors=True)
         os._exit(1)
 
 
-def _make_in_worker(examples: range) -> Batch:
-    return _batches.make(examples)
+def _make_in_worker(examples: range) -> Path:
+    images, targets = _batches.make(examples)
+    folder = Path(tempfile.mkdtemp(dir=_spool))
+    for name, array in (targets | {"images": images}).items():
+        np.save(folder / name, array)
+    return folder
+
+
+def _collect(folder: Path) -> Batch:
+    arrays = {path.stem: np.asarray(np.load(path, "c")) for path in sorted(folder.iterdir())}
+    shutil.rmtree(folder)
+    return arrays.pop("images"), arrays

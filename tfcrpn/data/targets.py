@@ -28,7 +28,7 @@ from tfcrpn.geometry.quads import enclosing_boxes, in_corner_order
 Arrays = dict[str, np.ndarray]
 Size = tuple[int, int]  # height, width
 
-MOST_TRUTHS = 256
+MOST_TRUTHS = 512
 
 
 class Words(NamedTuple):
@@ -140,7 +140,7 @@ def roi_targets(words: Words, objective: Objective, rng: np.random.Generator) ->
     if objective.jittered_truths and len(chosen):
         chosen = rng.choice(chosen, min(objective.jittered_truths, 3 * len(chosen)))
         given = _jittered(words.quads[chosen], rng)
-    given = padded(given, objective.jittered_truths or MOST_TRUTHS)
+    given = padded(given, objective.jittered_truths or objective.rois)
     proposals = objective.corner_search.after_nms + objective.dense_search.boxes + len(given)
     # Past the cap, a word would pass for background. Lots of 0 draw no RoI from such a crop.
     lots = rng.uniform(0.01, 1, proposals) * (len(words.quads) <= MOST_TRUTHS)

@@ -12,6 +12,7 @@ from tfcrpn.ops.geometry import areas, iou
 from tfcrpn.ops.runtime import repeat, take
 
 FEW_PAIRS = 20_000.0  # trying this many costs about as much as one more round
+FEW_TURNS = 200  # a GPU takes this many faster than it can ask the host whether to stop
 
 
 def row_numbers(scores: KerasTensor) -> KerasTensor:
@@ -25,6 +26,8 @@ def leaders_in_turn(
     rows = row_numbers(scores)
 
     def unfinished(kept: KerasTensor, waiting: KerasTensor, _: KerasTensor) -> KerasTensor:
+        if limit and limit <= FEW_TURNS:
+            return kept < limit
         return ops.any(waiting) & (kept < limit if limit else True)
 
     def keep_next(kept: KerasTensor, waiting: KerasTensor, leaders: KerasTensor) -> tuple:

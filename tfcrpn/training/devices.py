@@ -1,13 +1,16 @@
 """Where a training step runs: one device, the GPUs of one machine, or several machines."""
 
 import contextlib
+import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import keras
 import numpy as np
 
+from tfcrpn.concurrency import map_ahead
 from tfcrpn.data.batches import Batch
 from tfcrpn.errors import UsageError
 from tfcrpn.ops.runtime import ON_TENSORFLOW
@@ -37,6 +40,13 @@ class OneDevice:
     def from_chief(self, values: Sequence[float]) -> list[float]:
         """The chief's values, for decisions that every worker must take alike."""
         return list(values)
+
+    def feed(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Copies each batch to the GPU during the step before it."""
+        if not self.has_gpu:
+            return batches
+        copy = functools.partial(keras.tree.map_structure, keras.ops.convert_to_tensor)
+        return map_ahead(copy, batches, ThreadPoolExecutor(1), ahead=2)
 
     def compile_step(self, model: keras.Model) -> Step:
         return lambda batch: model.train_on_batch(*batch, return_dict=True)
@@ -71,6 +81,9 @@ class Distributed(OneDevice):
     def from_chief(self, values: Sequence[float]) -> list[float]:
         own = np.array(values, np.float64) * self.is_chief / self.local_replicas
         return self._sum(self._spread(lambda _: own)).numpy().tolist()
+
+    def feed(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        return batches  # each step splits its batch among the devices
 
     def compile_step(self, model: keras.Model) -> Step:
         @tf.function(reduce_retracing=True)

@@ -72,7 +72,7 @@ def train(
             recorder = Recorder(plan, sources, folder, network, progress, checkpoint_seconds)
             stack.callback(recorder.close)
             recorder.begin()
-        for figures in _steps(network, stream, plan, progress, devices):
+        for figures in _steps(network, devices.feed(stream), plan, progress, devices):
             if not math.isfinite(figures["loss"]):
                 raise Diverged(progress.step)
             if recorder:
@@ -90,6 +90,7 @@ def _steps(
 ) -> Iterator[dict[str, float]]:
     """Trains until the budget is spent, advancing `progress`. Yields each step's figures."""
     schedule, step = plan.recipe.schedule, devices.compile_step(network)
+    first_step = progress.step
     while (done := schedule.progress(progress.step, progress.seconds)) < 1:
         network.optimizer.learning_rate = rate = schedule.rate_at(done)
         began = time.monotonic()
@@ -97,6 +98,7 @@ def _steps(
         waited = time.monotonic() - began
         losses = step(batch)
         (seconds,) = devices.from_chief([time.monotonic() - began])
+        if progress.step > first_step:  # or compiling would use up the warm-up
+            progress.seconds += seconds
         progress.step += 1
-        progress.seconds += seconds
         yield losses | {"rate": rate, "seconds": seconds, "waited": waited}

@@ -3,21 +3,22 @@
 import keras
 
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.ops.runtime import dtype_policy
+from tfcrpn.ops.runtime import ON_TENSORFLOW, dtype_policy
 from tfcrpn.storage import Weights
 from tfcrpn.training.recipe import Recipe, Schedule
 
 
 def build_network(recipe: Recipe, *, mixed_precision: bool = False) -> TextNetwork:
     """Compiled and with its optimiser built, but with random weights."""
-    with dtype_policy("mixed_float16" if mixed_precision else "float32"):
+    # bfloat16 needs no loss scale, but TensorFlow lacks kernels for it on older GPUs.
+    mixed = "mixed_float16" if ON_TENSORFLOW else "mixed_bfloat16"
+    with dtype_policy(mixed if mixed_precision else "float32"):
         network = TextNetwork(recipe.architecture, recipe.objective)
     optimizer = _optimizer(recipe.schedule)
-    if mixed_precision:
+    if mixed_precision and ON_TENSORFLOW:
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer, name="loss_scale")
     # XLA would shut out the native ops.
-    is_jax = keras.backend.backend() == "jax"
-    network.compile(optimizer, jit_compile=is_jax, auto_scale_loss=False)
+    network.compile(optimizer, jit_compile=not ON_TENSORFLOW, auto_scale_loss=False)
     optimizer.build(network.trainable_variables)
     return network
 
