@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict, replace
 
-from tfcrpn.config import Architecture, BackboneName, Settings
+from tfcrpn.config import BackboneName, Settings
 from tfcrpn.data.sources import Source, open_sources
 from tfcrpn.errors import UsageError
 from tfcrpn.storage import Weights, load_model
 from tfcrpn.training.recipe import Recipe, load_recipe
 
-EDITION = 2  # of the shipped recipes
+EDITION = 3  # of the shipped recipes
 # What differs in earlier editions. A run that began under one resumes with its own values.
 RETUNED = (
     "edition",
     "architecture.letters",
     "augmentation.any_angle",
     "augmentation.quarter_turn",
+    "augmentation.scale",
     "augmentation.word_height",
     "decoding.fused_corner",
     "decoding.lone_doubt",
@@ -55,8 +56,12 @@ def make_plan(
     start = None
     if init:
         description, start = load_model(init)
-        if not _can_start(architecture, description.architecture):
+        # The letter head shares no weights with the rest, so it can be added or left out.
+        letters = description.architecture.letters
+        if replace(architecture, letters=letters) != description.architecture:
             raise UsageError(f"{init} has another architecture; give its --recipe and --backbone")
+        if architecture.letters:
+            architecture = architecture.but(letters=letters)  # a trained one beats a new one
         if recipe.fine_tuning:
             schedule = schedule.but(**asdict(recipe.fine_tuning))
     schedule = schedule.but(**changes)
@@ -74,10 +79,3 @@ def make_plan(
         EDITION,
     )
     return plan, sources, start
-
-
-def _can_start(wanted: Architecture, trained: Architecture) -> bool:
-    # The letter head shares no weights with the rest, so it can be added or left out.
-    if not (wanted.letters and trained.letters):
-        wanted = replace(wanted, letters=trained.letters)
-    return wanted == trained
