@@ -1,11 +1,12 @@
 import json
 
 import pytest
-from support import write_signs
+from support import ROOT, write_signs
 
 from tfcrpn.cli import main
 from tfcrpn.data.samples import is_validation
 from tfcrpn.errors import InputError
+from tfcrpn.storage import load_model
 from tfcrpn.training.plan import make_plan
 from tfcrpn.training.recipe import load_recipe
 
@@ -23,6 +24,21 @@ def test_fine_tuning_is_shorter_and_gentler_unless_told_otherwise(signs):
     )
     assert tuned.steps < fresh.steps and tuned.learning_rate < fresh.learning_rate
     assert told == tuned.but(steps=7)
+
+
+def test_fine_tuning_keeps_the_letter_head_that_was_trained(signs, tmp_path):
+    (tmp_path / "other.toml").write_text('base = "words"\narchitecture.letters.channels = [8]')
+    plan, _, _ = make_plan(str(tmp_path / "other.toml"), [str(signs)], init="words")
+    assert plan.recipe.architecture == load_model("words").description.architecture
+
+
+def test_the_papers_comparisons_differ_only_in_what_they_compare():
+    recipes = {file.stem: load_recipe(str(file)) for file in ROOT.glob("scripts/papers/*.toml")}
+    east, crpn = recipes["east-sbrce"], recipes["crpn-resnet50"]
+    for loss in ("cbce", "ohem", "focal"):
+        assert recipes[f"east-{loss}"] == east.but(objective=east.objective.but(score_loss=loss))
+    single = crpn.architecture.but(roi=crpn.architecture.roi.but(dual=False))
+    assert recipes["crpn-single-roi"] == crpn.but(architecture=single) != crpn
 
 
 def test_minutes_replace_steps_as_the_budget():
