@@ -7,8 +7,9 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
+from tfcrpn.config import Precision, Proposals
 from tfcrpn.errors import UsageError
 from tfcrpn.serving import MODEL_NAME
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from tfcrpn.detector import Detector
 
 MODEL_OPTIONS = ("proposals", "threshold", "scale", "precision")
-PRECISIONS = ("float32", "bfloat16")
+PRECISIONS = get_args(Precision)
 
 
 def positive(kind: type[float], most: float = sys.maxsize) -> Callable[[str], float]:
@@ -37,7 +38,7 @@ def share(text: str) -> float:
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--proposals", choices=["corner", "dense", "fused"], help="default: the model's")
+    add("--proposals", choices=get_args(Proposals), help="default: the model's")
     add("--threshold", type=share, help="the lowest score to report (default: the model's)")
     add("--scale", type=positive(float, 4), help="search pictures this many times larger, up to 4")
     add("--precision", choices=PRECISIONS, help="of the network (default: the faster)")

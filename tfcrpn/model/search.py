@@ -21,7 +21,7 @@ FINE_PRINT = 15  # with its margin; at this height short words get lost, and box
 FINE_WORDS = 8  # how many such words call for a closer look
 EASY_PRINT = 21  # the height that the closer look aims to give them
 STEPS = (1.3, 2.0)  # the least and most that it magnifies by
-MOST_ENLARGEMENT = 1.5  # of the picture's own size
+CLOSEST = 1.5  # the largest scale of a closer look
 MOST_PIXELS = 64_000_000  # that a closer look may take in
 
 
@@ -32,9 +32,7 @@ def search(pipeline: Pipeline, pixels: KerasTensor) -> Words:
     usual = overview = finest = usual_scale(size, decoding)
     if not decoding.short_side:  # the papers' recipes fix one size
         overview = OVERVIEW / ops.min(extent)
-        finest = ops.minimum(
-            ops.sqrt(MOST_PIXELS / ops.prod(extent)), MOST_ENLARGEMENT * decoding.scale
-        )
+        finest = ops.minimum(ops.sqrt(MOST_PIXELS / ops.prod(extent)), CLOSEST * decoding.scale)
 
     def look(tile: KerasTensor) -> Sight:
         with runtime.frozen(pipeline.network):
