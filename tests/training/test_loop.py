@@ -114,3 +114,19 @@ def test_a_fault_leaves_the_last_good_checkpoint(
     progress, state = checkpoint_of(tmp_path / "run")
     assert progress.step == 3 and all(np.isfinite(value).all() for value in state.values())
     assert not list(tmp_path.glob("run/*.partial"))
+
+
+@pytest.mark.parametrize(("faulty", "status"), [({1, 3}, 0), ({1, 2}, 1)])
+def test_a_gpu_skips_a_lone_step_that_is_not_finite(train, tmp_path, monkeypatch, faulty, status):
+    def stream(self, requests, workers):
+        for step, request in enumerate(requests):
+            images, targets = self.make(request)
+            targets["angles"] *= np.nan if step in faulty else 1
+            yield images, targets
+
+    monkeypatch.setattr(Batches, "stream", stream)
+    monkeypatch.setattr(OneDevice, "__init__", lambda self: setattr(self, "has_gpu", True))
+    monkeypatch.setattr("tfcrpn.training.loop.MOST_FAULTS", 1)
+    assert main([*train, "--steps", "6", "--batch", "1", "--out", str(tmp_path / "run")]) == status
+    _, state = checkpoint_of(tmp_path / "run")
+    assert all(np.isfinite(value).all() for value in state.values())

@@ -23,6 +23,8 @@ from tfcrpn.training.recorder import Diverged, Recorder
 
 log = logging.getLogger(__name__)
 
+MOST_FAULTS = 10  # steps in a row whose loss is not finite; a GPU skips the odd one and goes on
+
 
 def train(
     plan: Plan,
@@ -72,8 +74,10 @@ def train(
             recorder = Recorder(plan, sources, folder, network, progress, checkpoint_seconds)
             stack.callback(recorder.close)
             recorder.begin()
+        faults = 0
         for figures in _steps(network, devices.feed(stream), plan, progress, devices):
-            if not math.isfinite(figures["loss"]):
+            faults = 0 if math.isfinite(figures["loss"]) else faults + 1
+            if faults > MOST_FAULTS:
                 raise Diverged(progress.step)
             if recorder:
                 recorder.after_step(figures)

@@ -10,12 +10,12 @@ from tfcrpn.training.recipe import Recipe, Schedule
 
 def build_network(recipe: Recipe, *, mixed_precision: bool = False) -> TextNetwork:
     """Compiled and with its optimiser built, but with random weights."""
-    # bfloat16 needs no loss scale, but TensorFlow lacks kernels for it on older GPUs.
+    # TensorFlow lacks bfloat16 kernels on older GPUs.
     mixed = "mixed_float16" if ON_TENSORFLOW else "mixed_bfloat16"
     with dtype_policy(mixed if mixed_precision else "float32"):
         network = TextNetwork(recipe.architecture, recipe.objective)
     optimizer = _optimizer(recipe.schedule)
-    if mixed_precision and ON_TENSORFLOW:
+    if mixed_precision:  # bfloat16 needs no scale, but this also skips steps that are not finite
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer, name="loss_scale")
     # XLA would shut out the native ops.
     network.compile(optimizer, jit_compile=not ON_TENSORFLOW, auto_scale_loss=False)
