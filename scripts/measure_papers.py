@@ -22,7 +22,7 @@ from tfcrpn.ops.tensors import as_numpy
 from tfcrpn.storage import load_model
 
 # Each loss inflates the score map in its own way, so no one threshold is fair to all.
-CELL_THRESHOLDS = (0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.97, 0.99)
+CELL_THRESHOLDS = (0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.97, 0.99, 0.997, 0.999)
 COUNTS = (5, 10, 25, 50, 100, 200)
 
 Samples = Sequence[Sample]
