@@ -80,14 +80,13 @@ def cold_starts(model: str, files: Sequence[Path]) -> None:
 def stages(detector: "Detector") -> dict[str, Way]:
     """Ways that each go one stage further than the last."""
     start_keras()
-    from tfcrpn.ops.runtime import compile_for_any_size, frozen
+    from tfcrpn.ops.runtime import compile_for_any_size
 
     pipeline = detector.finder.pipeline
 
     def up_to(*fields: str) -> Way:
         def look(pixels: Any) -> list[object]:
-            with frozen(pipeline.network):
-                seen = pipeline(pixels)
+            seen = pipeline(pixels)
             return [getattr(seen, field) for field in fields]
 
         compiled = compile_for_any_size(look)

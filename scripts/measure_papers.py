@@ -32,9 +32,10 @@ Lists = tuple[Sequence[np.ndarray], Sequence[np.ndarray]]  # each picture's quad
 def looker(network: TextNetwork, decoding: Decoding) -> Callable[[Samples, str], Lists]:
     """Returns a function that lists the "proposals" or the "detections" of some samples."""
     mode = decoding.proposals
-    run = compile_for_any_size(Pipeline(network, decoding, (mode,)))
+    pipeline = Pipeline(network, decoding, (mode,))
 
     def look(samples: Samples, stage: str) -> Lists:
+        run = compile_for_any_size(pipeline)
         found = [as_numpy(getattr(run(sample.read()), stage)[mode]) for sample in samples]
         return [quads[scores > 0] for quads, scores in found], [s[s > 0] for _, s in found]
 
@@ -49,7 +50,7 @@ def accuracy(network: TextNetwork, decoding: Decoding, validation: Samples, test
         trained = bias.numpy()
 
     def sweep(samples: Samples, cell_threshold: float | None) -> list:
-        if cell_threshold:  # moving the score's bias instead spares a compilation
+        if cell_threshold:  # moving the score's bias instead spares JAX a compilation
             shift = logit(decoding.dense.threshold) - logit(cell_threshold)
             bias.assign(trained + shift * np.eye(len(trained))[0])
         return evaluation.sweep(samples, *look(samples, "detections"))

@@ -127,6 +127,16 @@ def test_a_gpu_skips_a_lone_step_that_is_not_finite(train, tmp_path, monkeypatch
     monkeypatch.setattr(Batches, "stream", stream)
     monkeypatch.setattr(OneDevice, "__init__", lambda self: setattr(self, "has_gpu", True))
     monkeypatch.setattr("tfcrpn.training.loop.MOST_FAULTS", 1)
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")  # restored afterwards, as --batch 1 changes it
     assert main([*train, "--steps", "6", "--batch", "1", "--out", str(tmp_path / "run")]) == status
     _, state = checkpoint_of(tmp_path / "run")
     assert all(np.isfinite(value).all() for value in state.values())
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_no_convolution_takes_the_reference_kernel_without_avx512(train, tmp_path, batch):
+    options = ["--steps", 1, "--batch", batch, "--out", tmp_path / "run"]
+    process = start_tfcrpn(*train, *options, ONEDNN_VERBOSE="1", ONEDNN_MAX_CPU_ISA="AVX2")
+    kernels, log = finish(process)
+    assert "validation F" in log
+    assert "convolution,ref:any,forward" not in kernels

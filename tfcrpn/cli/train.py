@@ -53,6 +53,8 @@ def run(args: argparse.Namespace) -> None:
     plan, sources, start = make_plan(
         args.recipe, args.data, args.mix, args.init, args.backbone, args.seed, changes
     )
+    if plan.recipe.schedule.batch == 1:
+        os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # it can be 200 times as slow on one picture
     start_keras()
     from tfcrpn.training.devices import choose_devices
     from tfcrpn.training.loop import train

@@ -74,11 +74,12 @@ class TextNetwork(keras.Model):
         self.build()
 
     def build(self, input_shape: None = None) -> None:
-        maps = self.call(ops.zeros((1, COARSEST_STRIDE, COARSEST_STRIDE, 3), "uint8"))
+        # Two pictures, because oneDNN can be very slow on one.
+        maps = self.call(ops.zeros((2, COARSEST_STRIDE, COARSEST_STRIDE, 3), "uint8"))
         if self.roi_head:
-            self.roi_head(maps.features, ops.zeros((1, 1, 4, 2)))
+            self.roi_head(maps.features, ops.zeros((2, 1, 4, 2)))
         if self.letter_head:
-            self.letter_head(maps.images, ops.zeros((1, 1, 4, 2)), even_places(1))
+            self.letter_head(maps.images, ops.zeros((2, 1, 4, 2)), even_places(1))
 
     def call(self, images: KerasTensor, training: bool = False) -> Maps:
         features = self.neck(self.backbone(images, training=training), training=training)

@@ -29,7 +29,10 @@ class Stages(NamedTuple):
 
 
 class Pipeline:
-    """Runs the network and decodes in each of `modes`, keeping boxes that score `threshold`."""
+    """Runs the network and decodes in each of `modes`, keeping boxes that score `threshold`.
+
+    A TensorFlow graph holds the weights as they were when it was traced.
+    """
 
     def __init__(
         self,
@@ -62,7 +65,8 @@ class Pipeline:
 
     def look(self, image: KerasTensor) -> Stages:
         """Looks at a picture as it is. Quads and scores come as batches of one."""
-        return self._decode(padded(image))
+        with runtime.frozen(self.network):
+            return self._decode(padded(image))
 
     def _decode_padded(self, image: KerasTensor) -> Stages:
         maps = self.network(image[None])

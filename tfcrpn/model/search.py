@@ -35,12 +35,12 @@ def search(pipeline: Pipeline, pixels: KerasTensor) -> Words:
         finest = ops.minimum(ops.sqrt(MOST_PIXELS / ops.prod(extent)), CLOSEST * decoding.scale)
 
     def look(tile: KerasTensor) -> Sight:
-        with runtime.frozen(pipeline.network):
-            stages = pipeline.look(tile)
-            quads, scores = (batch[0] for batch in stages.detections[mode])
-            quads, scores = where(scores > 0, Words(quads, scores))
-            if pipeline.network.letter_head:
-                quads = from_top_left(pipeline.network.letter_head, tile, quads)
+        stages = pipeline.look(tile)
+        quads, scores = (batch[0] for batch in stages.detections[mode])
+        quads, scores = where(scores > 0, Words(quads, scores))
+        if letter_head := pipeline.network.letter_head:
+            with runtime.frozen(letter_head):
+                quads = from_top_left(letter_head, tile, quads)
         candidates, chances = stages.candidates[mode]
         highest = ops.max(ops.where(chances >= SIGN_OF_TEXT, heights(candidates), 0.0), initial=0)
         return Sight(Words(quads, scores), highest)

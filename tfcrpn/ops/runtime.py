@@ -115,11 +115,16 @@ def dtype_policy(name: str) -> Iterator[None]:
         keras.config.set_dtype_policy(before)
 
 
-def frozen(model: keras.Model) -> contextlib.AbstractContextManager:
-    """Traces `model`'s weights as constants, which oneDNN casts and lays out only once."""
-    # The graph optimiser copies constants several times over, so a huge one stays a variable.
-    small = [w for w in model.weights if ON_TENSORFLOW and math.prod(w.shape) < 4_000_000]
-    with tf.init_scope() if small else contextlib.nullcontext():
+def frozen(model: keras.Layer) -> contextlib.AbstractContextManager:
+    """Traces `model`'s weights as constants, which oneDNN casts and lays out only once.
+
+    Given variables and a batch of one, it can take a kernel that is 200 times as slow.
+    """
+    if not ON_TENSORFLOW:
+        return contextlib.nullcontext()
+    # The graph optimiser copies constants several times over, so a huge matrix stays a variable.
+    small = [w for w in model.weights if w.ndim != 2 or math.prod(w.shape) < 4_000_000]
+    with tf.init_scope():
         values = [(weight, weight.numpy()) for weight in small]
     return keras.StatelessScope(values)
 

@@ -42,18 +42,19 @@ class Validator:
                 self.shares.append(share)
         if self.sets:
             self.network = TextNetwork(recipe.architecture, folded=True)
-            self.run = compile_for_any_size(Pipeline(self.network, recipe.decoding, self.modes))
+            self.pipeline = Pipeline(self.network, recipe.decoding, self.modes)
 
     def __call__(self, weights: Weights) -> Report:
         # Rounded as they will be saved, so that the figures are those of the saved model.
         self.network.load_named_weights(
             {name: w.astype(np.float32) for name, w in as_stored(weights).items()}
         )
+        run = compile_for_any_size(self.pipeline)
         results: dict[str, list[Stages]] = {name: [] for name in self.sets}
         examples = []
         for name, samples in self.sets.items():
             for index, sample in enumerate(tqdm(samples, "validating", leave=False, disable=None)):
-                stages = as_numpy(self.run(sample.read()))
+                stages = as_numpy(run(sample.read()))
                 if index < EXAMPLES:
                     examples.append((sample, stages))
                 results[name].append(
