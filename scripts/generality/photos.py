@@ -10,12 +10,15 @@ from tfcrpn.data.samples import Sample
 from tfcrpn.evaluation.overlaps import polygons
 
 
-def level_only(photo: Sample) -> Sample:
+def is_level(quads: np.ndarray) -> np.ndarray:
     """Photos are not labelled with directions, but a wide, level word is nearly always upright."""
-    across, down = np.moveaxis(photo.quads[:, 1] - photo.quads[:, 0], -1, 0)
-    heights = np.linalg.norm(photo.quads[:, 3] - photo.quads[:, 0], axis=1)
-    level = (abs(down) < 0.35 * across) & (across > 1.3 * heights)
-    return replace(photo, ignored=photo.ignored | ~level)
+    across, down = np.moveaxis(quads[:, 1] - quads[:, 0], -1, 0)
+    heights = np.linalg.norm(quads[:, 3] - quads[:, 0], axis=1)
+    return (abs(down) < 0.35 * across) & (across > 1.3 * heights)
+
+
+def level_only(photo: Sample) -> Sample:
+    return replace(photo, ignored=photo.ignored | ~is_level(photo.quads))
 
 
 def turned(pixels: np.ndarray, quads: np.ndarray, quarters: int) -> tuple[np.ndarray, np.ndarray]:

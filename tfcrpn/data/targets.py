@@ -139,7 +139,7 @@ def roi_targets(words: Words, objective: Objective, rng: np.random.Generator) ->
     given = words.quads[chosen]
     if objective.jittered_truths and len(chosen):
         chosen = rng.choice(chosen, min(objective.jittered_truths, 3 * len(chosen)))
-        given = _jittered(words.quads[chosen], rng)
+        given = jittered(words.quads[chosen], rng)
     given = padded(given, objective.jittered_truths or objective.rois)
     proposals = objective.corner_search.after_nms + objective.dense_search.boxes + len(given)
     # Past the cap, a word would pass for background. Lots of 0 draw no RoI from such a crop.
@@ -154,7 +154,7 @@ def roi_targets(words: Words, objective: Objective, rng: np.random.Generator) ->
     }
 
 
-def _jittered(quads: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def jittered(quads: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Moves each side in or out, as a rough proposal would."""
     width, height = quads[:, 1] - quads[:, 0], quads[:, 3] - quads[:, 0]
     right, down, left, up = rng.normal(0, 0.12, (4, len(quads), 1))

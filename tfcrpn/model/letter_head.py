@@ -39,12 +39,20 @@ class LetterHead(layers.Layer):
         There is one verdict for each of T `places` along the word, from -0.5 to 0.5.
         """
         batch, count, *_ = ops.shape(quads)
-        boxes = ops.reshape(_tile_boxes(quads, places), (batch, -1, 5))
-        x = _standardised(rotated_roi_pool(images, boxes, TILE, "bilinear", 1))
-        for unit in self.units:
-            x = unit(x, training=training)
-        logits = self.predict(ops.max(x, axis=(1, 2), keepdims=True))
+        logits = self.read(cut_tiles(images, quads, places), training)
         return ops.reshape(logits, (batch, count, ops.shape(places)[0], 4))
+
+    def read(self, tiles: KerasTensor, training: bool = False) -> KerasTensor:
+        """Logits (N, 4) for the result of `cut_tiles`."""
+        for unit in self.units:
+            tiles = unit(tiles, training=training)
+        return ops.reshape(self.predict(ops.max(tiles, axis=(1, 2), keepdims=True)), (-1, 4))
+
+
+def cut_tiles(images: KerasTensor, quads: KerasTensor, places: KerasTensor) -> KerasTensor:
+    """(B * N * T, TILE, TILE, 1), with each quad's corner 0 to their top-left."""
+    boxes = ops.reshape(_tile_boxes(quads, places), (ops.shape(quads)[0], -1, 5))
+    return _standardised(rotated_roi_pool(images, boxes, TILE, "bilinear", 1))
 
 
 def even_places(count: KerasTensor | int) -> KerasTensor:
