@@ -94,7 +94,8 @@ def main() -> None:
     keras.utils.set_random_seed(0)
     rng = np.random.default_rng(0)
     views = upright_tiles(open_sources(args.data), np.divide(args.mix, sum(args.mix)), rng)
-    tiles = np.concatenate(list(tqdm(itertools.islice(views, args.views), total=args.views)))
+    cut = tqdm(itertools.islice(views, args.views), "cutting", args.views, disable=None)
+    tiles = np.concatenate(list(cut))
 
     shape = load_recipe("words").architecture.letters
     head = LetterHead(shape, norm=True, name="letter_head")

@@ -120,6 +120,7 @@ class Decoding(Settings, frozen=True):
     overlap: Share = 0.3
     merge: bool = False  # average each final box with those it suppresses
     lone_doubt: Positive = 1.0  # the power that a lone, squat box's score is raised to
+    sure_score: Share = 0.0  # where no box reaches this, all are doubted
     margin: float = 0.0  # pixels, as searched, added all round each final box
     thresholds: dict[Proposals, Share] = {}  # chosen on validation data; 0.5 until then
     short_side: Count | None = None  # None keeps the picture's size, within the two bounds below

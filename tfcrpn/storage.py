@@ -14,7 +14,7 @@ import safetensors.numpy
 from tfcrpn.config import Architecture, Decoding, Settings
 from tfcrpn.errors import InputError
 
-FORMAT = 2  # format 1 is the same, less some settings that have defaults
+FORMAT = 3  # earlier ones are the same, less some settings that have defaults
 MODEL_FILE = "model.safetensors"
 # A wheel holds the shipped models inside the package, and a checkout beside it.
 SHIPPED_FOLDERS = [folder / "saved_models" for folder in Path(__file__).parents[:2]]

@@ -15,6 +15,7 @@ from tfcrpn.ops.nms import quad_nms
 from tfcrpn.ops.tensors import ScoredQuads, best_rows, joined
 
 LOWEST_SCORE = 0.05
+MOST_DOUBT = 0.75  # the least share of its score that a box keeps for want of a sure one
 
 
 class Stages(NamedTuple):
@@ -104,6 +105,8 @@ class Pipeline:
 
     def _select(self, quads: KerasTensor, scores: KerasTensor) -> ScoredQuads:
         limit = None if runtime.is_plain_tensorflow() else scores.shape[1]
+        if self.decoding.sure_score:
+            scores = doubted_together(scores, self.decoding.sure_score)
         scores = ops.where(scores >= self.threshold, scores, 0.0)
         if not self.network.roi_head:
             return best_rows(quads, scores, limit)
@@ -111,6 +114,12 @@ class Pipeline:
             quads, scores, self.decoding.overlap, merge=self.decoding.merge, limit=limit
         )
         return _grown(quads, self.decoding.margin), scores
+
+
+def doubted_together(scores: KerasTensor, sure: float) -> KerasTensor:
+    """Lowers a picture's scores (B, N) if none is `sure`. Where there is text, one mostly is."""
+    best = ops.max(scores, axis=1, keepdims=True, initial=0)
+    return scores * ops.clip(ops.square(best / sure), MOST_DOUBT, 1.0)
 
 
 def _grown(quads: KerasTensor, margin: float) -> KerasTensor:

@@ -10,7 +10,7 @@ from tfcrpn.errors import UsageError
 from tfcrpn.storage import Weights, load_model
 from tfcrpn.training.recipe import Recipe, load_recipe
 
-EDITION = 3  # of the shipped recipes
+EDITION = 4  # of the shipped recipes
 # What differs in earlier editions. A run that began under one resumes with its own values.
 RETUNED = (
     "edition",
@@ -22,6 +22,8 @@ RETUNED = (
     "decoding.fused_corner",
     "decoding.lone_doubt",
     "decoding.margin",
+    "decoding.min_pixels",
+    "decoding.sure_score",
     "objective.min_side",
 )
 

@@ -1,4 +1,4 @@
-"""Files as release 0.1.0 wrote them. format1/ has a real run's headers and array shapes."""
+"""Files in earlier formats. formats/ has their headers and array shapes, as they were written."""
 
 import json
 from pathlib import Path
@@ -15,8 +15,8 @@ from tfcrpn.training.optimisation import build_network
 from tfcrpn.training.plan import make_plan
 
 
-def write(name, folder):
-    outline = json.loads((Path(__file__).parent / "format1" / f"{name}.json").read_text())
+def write(name, version, folder):
+    outline = json.loads((Path(__file__).parent / f"formats/{version}/{name}.json").read_text())
     rng = np.random.default_rng(0)
     arrays = {
         key: np.asarray(rng.uniform(0.001, 0.01, shape), dtype)
@@ -31,20 +31,23 @@ def labels(tmp_path_factory):
     return [str(write_signs(tmp_path_factory.mktemp("signs"), 3))]
 
 
-def test_a_model_opens_whole_runs_and_can_be_fine_tuned(tmp_path, labels):
-    arrays = write("model", tmp_path)
+@pytest.mark.parametrize(("version", "threshold"), [(1, 0.59), (2, 0.61)])
+def test_a_model_opens_whole_runs_and_can_be_fine_tuned(tmp_path, labels, version, threshold):
+    arrays = write("model", version, tmp_path)
     np.testing.assert_equal(load_model(tmp_path).weights, arrays)
     detector = Detector.load(tmp_path)
-    assert detector.threshold == 0.59 and detector(SAMPLE).width == 960
+    assert detector.threshold == threshold and detector(SAMPLE).width == 960
     assert make_plan("lines", labels, init=str(tmp_path))[2].keys() == arrays.keys()
 
 
-def test_a_run_resumes_with_the_recipe_that_it_began_with(tmp_path, labels):
-    arrays = write("checkpoint", tmp_path)
+@pytest.mark.parametrize(("version", "min_side"), [(1, 7), (2, 4)])
+def test_a_run_resumes_with_the_recipe_that_it_began_with(tmp_path, labels, version, min_side):
+    arrays = write("checkpoint", version, tmp_path)
     today, *_ = make_plan("lines", labels, init="words", schedule_changes={"minutes": 8})
     today = today.but(data=["839dbe0a611c1392"])
     plan, progress, state = find_checkpoint(tmp_path, today)
-    assert progress.step == 900 and plan.recipe.objective.min_side == 7
+    assert progress.step == 900 and plan.recipe.objective.min_side == min_side
+    assert plan.recipe.decoding.sure_score == 0
 
     network = build_network(plan.recipe)
     restore(network, state)
