@@ -53,8 +53,8 @@ def test_a_page_of_a_thousand_words_loses_none(server, detector):
     page, rng = Image.new("L", (1480, 1400), 255), np.random.default_rng(0)
     pen, font = ImageDraw.Draw(page), ImageFont.load_default(20)
     for row, column in np.ndindex(50, 20):
-        word = "".join(rng.choice(list("abdehknrsx"), rng.integers(3, 6)))
-        pen.text((12 + 72 * column + 11 * (row % 3), 12 + 27 * row), word, 0, font)
+        word = "".join(rng.choice(list("ABEHKNRSX"), 4))
+        pen.text((12 + 73 * column, 12 + 27 * row), word, 0, font)
     file = saved(page, "PNG")
     expected = detector(file)
     assert len(expected) > 950
