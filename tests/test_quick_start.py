@@ -14,7 +14,7 @@ THEN_KERAS = f"""
 from tfcrpn import Detector
 detector = Detector.load()
 found = detector({str(SAMPLE)!r})
-assert len(detector.stages({str(SAMPLE)!r}).detections["fused"][1]) == len(found) > 0
+assert len(detector.stages({str(SAMPLE)!r}).detections["dense"][1]) == len(found) > 0
 """
 
 

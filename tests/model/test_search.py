@@ -38,6 +38,7 @@ CASES = {
     "4K screenshot": ((3840, 2160), 13, grid(range(20, 3700, 410), range(20, 2100, 67))),
     "50 megapixels": ((8660, 5773), 150, grid(range(200, 7800, 1900), range(200, 5500, 900))),
     "a word that fills the frame": ((1600, 700), 380, [(30, 120)]),
+    "one that leaves no margin": ((2400, 560), 600, [(20, -60)]),
 }
 
 

@@ -62,7 +62,7 @@ def test_a_file_changes_only_what_it_names(tmp_path):
     [
         ("schedule.stepz = 3", "unknown field `stepz`"),
         ("schedule.batch = 0", r"\$.schedule.batch"),
-        ("architecture.dense = false", "cannot make fused proposals"),
+        ("architecture.dense = false", "cannot make dense proposals"),
         ("architecture.neck_channels = [96, 64]", "stride 4"),
         ("[schedule", "mine.toml: Expected"),
     ],

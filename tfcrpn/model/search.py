@@ -1,7 +1,8 @@
 """The whole search of a picture: one look at its usual scale, and more where that calls for them.
 
 The network knows text about 8 to 160 px high. At a sign of anything larger, a small overview is
-searched too. Where there is fine print, the picture is searched again at a larger scale.
+searched too. Where there is fine print, the picture is searched again at a larger scale. Where
+there seems to be nothing, a last glance at a thumbnail looks for one word that fills the frame.
 """
 
 from keras import KerasTensor, ops
@@ -15,6 +16,8 @@ from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import areas, pairwise_shared_areas
 
 OVERVIEW = 192  # its short side
+GLANCE = 64  # likewise
+FILLING = 0.4  # of the picture's short side: the least height of a word found at a glance
 LARGE = 80  # words at least this high are better seen at a coarser scale
 SIGN_OF_TEXT = 0.15  # the score from which a large box calls for the overview
 FINE_PRINT = 15  # with its margin; at this height short words get lost, and boxes clip letters
@@ -29,9 +32,9 @@ def search(pipeline: Pipeline, pixels: KerasTensor) -> Words:
     """The words of a uint8 (height, width, 3) picture in the pipeline's mode, strongest first."""
     (mode,), decoding, size = pipeline.modes, pipeline.decoding, size_of(pixels)
     extent = ops.cast(size, "float32")
-    usual = overview = finest = usual_scale(size, decoding)
+    usual = overview = glance = finest = usual_scale(size, decoding)
     if not decoding.short_side:  # the papers' recipes fix one size
-        overview = OVERVIEW / ops.min(extent)
+        overview, glance = OVERVIEW / ops.min(extent), GLANCE / ops.min(extent)
         finest = ops.minimum(ops.sqrt(MOST_PIXELS / ops.prod(extent)), CLOSEST * decoding.scale)
 
     def look(tile: KerasTensor) -> Sight:
@@ -51,14 +54,17 @@ def search(pipeline: Pipeline, pixels: KerasTensor) -> Words:
         old, new = Words(*earlier), Words(quads * factors, scores)
         coarse, fine = runtime.branch(scale < usual, lambda: (new, old), lambda: (old, new))
         closest = ops.maximum(scale, usual)
-        large = where(heights(coarse.quads) * closest >= LARGE, coarse)
+        is_glance = ops.equal(scale, glance) & (scale < usual)
+        least = ops.where(is_glance, FILLING * ops.min(extent), LARGE / closest)
+        large = where(heights(coarse.quads) >= least, coarse)
         words = runtime.branch(
             ops.size(large.scores) > 0, lambda: _reconciled(large, fine), lambda: fine
         )
 
         stand_back = ops.equal(scale, usual) & (highest >= LARGE) & (overview < usual / 2)
-        closer = _closer_scale(words, closest, finest)
-        return ops.where(stand_back, overview, closer), *words
+        is_blank = ops.equal(ops.shape(words.scores)[0], 0) & (scale > glance)
+        otherwise = ops.where(is_blank, glance, _closer_scale(words, closest, finest))
+        return ops.where(stand_back, overview, otherwise), *words
 
     _, quads, scores = runtime.repeat(lambda scale, *_: scale > 0, add_scale, (usual, *no_words()))
     scores, order = ops.top_k(scores, ops.shape(scores)[0])

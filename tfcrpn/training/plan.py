@@ -23,6 +23,7 @@ RETUNED = (
     "decoding.lone_doubt",
     "decoding.margin",
     "decoding.min_pixels",
+    "decoding.proposals",
     "decoding.sure_score",
     "objective.min_side",
 )
