@@ -126,12 +126,12 @@ def test_redaction_takes_doubtful_boxes_too_unless_told_otherwise(monkeypatch):
     asked = []
     monkeypatch.setattr(
         "tfcrpn.cli.detect.load_detector",
-        lambda args: asked.append(args.threshold) or BarDetector(),
+        lambda args: asked.append((args.threshold, args.proposals)) or BarDetector(),
     )
     put({"a.png": encoded(bars())})
-    for options in ("", "--redact", "--redact --threshold 0.7"):
+    for options in ("", "--redact", "--redact --threshold 0.7 --proposals dense"):
         assert tfcrpn(f"detect a.png --out out {options}") == 0
-    assert asked == [None, 0.2, 0.7]
+    assert asked == [(None, None), (0.2, "fused"), (0.7, "dense")]
 
 
 def test_a_pipe_is_read_once_whatever_is_written():

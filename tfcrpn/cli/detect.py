@@ -35,8 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check_usage(args)
-    if args.redact and args.threshold is None and not args.server:
-        args.threshold = REDACTION_THRESHOLD
+    if args.redact and not args.server:
+        _cover_doubtful_words(args)
 
     from tqdm import tqdm
 
@@ -59,6 +59,15 @@ def run(args: argparse.Namespace) -> int:
                 tqdm.write(f"tfcrpn: {error}", sys.stderr)
                 status = 1
     return status
+
+
+def _cover_doubtful_words(args: argparse.Namespace) -> None:
+    from tfcrpn.storage import load_model
+
+    if args.threshold is None:
+        args.threshold = REDACTION_THRESHOLD
+    if "fused" in load_model(args.model or "words").description.architecture.modes:
+        args.proposals = args.proposals or "fused"
 
 
 def _check_usage(args: argparse.Namespace) -> None:
