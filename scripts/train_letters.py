@@ -14,6 +14,7 @@ from generality.photos import is_level
 from msgspec.structs import replace
 from tqdm import tqdm
 
+from tfcrpn.config import LetterHeadShape
 from tfcrpn.data.augmentation import Augmentation, augment
 from tfcrpn.data.sources import Source, open_sources
 from tfcrpn.data.targets import jittered
@@ -97,7 +98,7 @@ def main() -> None:
     cut = tqdm(itertools.islice(views, args.views), "cutting", args.views, disable=None)
     tiles = np.concatenate(list(cut))
 
-    shape = load_recipe("words").architecture.letters
+    shape = load_recipe("words").architecture.letters or LetterHeadShape()
     head = LetterHead(shape, norm=True, name="letter_head")
     others = {name: w for name, w in weights.items() if not name.startswith(head.name)}
     description = description.but(architecture=replace(description.architecture, letters=shape))
