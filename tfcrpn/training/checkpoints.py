@@ -46,7 +46,9 @@ def find_checkpoint(folder: Path, plan: Plan) -> tuple[Plan, Progress, Weights] 
         return None
     header, state = read_arrays(folder / CHECKPOINT_FILE, Header)
     excused = RETUNED if header.plan.edition < plan.edition else ()
-    if changed := [name for name in _differences(header.plan, plan) if name not in excused]:
+    if changed := [
+        name for name in _differences(header.plan, plan) if not name.startswith(excused)
+    ]:
         raise InputError(f"{folder} holds a run with another {', '.join(changed)}; {advice}")
     return header.plan, header.progress, state
 
