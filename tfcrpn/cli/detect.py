@@ -66,8 +66,9 @@ def _cover_doubtful_words(args: argparse.Namespace) -> None:
 
     if args.threshold is None:
         args.threshold = REDACTION_THRESHOLD
-    if "fused" in load_model(args.model or "words").description.architecture.modes:
-        args.proposals = args.proposals or "fused"
+    if args.proposals is None:
+        modes = load_model(args.model or "words").description.architecture.modes
+        args.proposals = "fused" if "fused" in modes else None
 
 
 def _check_usage(args: argparse.Namespace) -> None:

@@ -46,9 +46,8 @@ def find_checkpoint(folder: Path, plan: Plan) -> tuple[Plan, Progress, Weights] 
         return None
     header, state = read_arrays(folder / CHECKPOINT_FILE, Header)
     excused = RETUNED if header.plan.edition < plan.edition else ()
-    if changed := [
-        name for name in _differences(header.plan, plan) if not name.startswith(excused)
-    ]:
+    changed = [name for name in _differences(header.plan, plan) if not name.startswith(excused)]
+    if changed:
         raise InputError(f"{folder} holds a run with another {', '.join(changed)}; {advice}")
     return header.plan, header.progress, state
 
