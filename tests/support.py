@@ -14,7 +14,7 @@ from PIL import Image
 
 from tfcrpn.data.targets import Words
 from tfcrpn.geometry.quads import box_corners
-from tfcrpn.storage import read_arrays
+from tfcrpn.model.storage import read_arrays
 from tfcrpn.training.checkpoints import CHECKPOINT_FILE, Header
 
 ROOT = Path(__file__).parents[1]

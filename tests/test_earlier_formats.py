@@ -9,7 +9,7 @@ import safetensors.numpy
 from support import SAMPLE, write_signs
 
 from tfcrpn import Detector, InputError
-from tfcrpn.storage import load_model
+from tfcrpn.model.storage import load_model
 from tfcrpn.training.checkpoints import find_checkpoint, restore
 from tfcrpn.training.optimisation import build_network
 from tfcrpn.training.plan import make_plan

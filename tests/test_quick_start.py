@@ -1,8 +1,8 @@
 from PIL import Image
 from support import SAMPLE, finish, start_python
 
+from tfcrpn.model.storage import load_model
 from tfcrpn.quick_start import cache
-from tfcrpn.storage import load_model
 
 COMMAND = f"""
 import sys

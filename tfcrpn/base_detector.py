@@ -10,12 +10,12 @@ from typing import Literal, overload
 import numpy as np
 from PIL import Image
 
-from tfcrpn import notebook
-from tfcrpn.concurrency import map_ahead
+from tfcrpn._concurrency import map_ahead
 from tfcrpn.detections import Detections
 from tfcrpn.errors import InputError
-from tfcrpn.geometry.reading_order import reading_order
 from tfcrpn.images import Picture, read_image
+from tfcrpn.reading.order import reading_order
+from tfcrpn.rendering import notebook
 
 
 class BaseDetector(abc.ABC):

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfcrpn import notebook
-from tfcrpn.drawing import crop_quad, draw_quads, fill_quads
 from tfcrpn.errors import InputError
 from tfcrpn.images import Picture, read_image
+from tfcrpn.rendering import notebook
+from tfcrpn.rendering.drawing import crop_quad, draw_quads, fill_quads
 
 
 class Detection(NamedTuple):

@@ -12,12 +12,12 @@ from tfcrpn.config import Precision, Proposals
 from tfcrpn.detections import Detections
 from tfcrpn.errors import UsageError
 from tfcrpn.images import Picture, read_image
+from tfcrpn.model.storage import StoredModel, load_model
 from tfcrpn.quick_start import cache
-from tfcrpn.storage import SavedModel, load_model
 
 if TYPE_CHECKING:
-    from tfcrpn.model.finder import Finder
-    from tfcrpn.model.pipeline import Stages
+    from tfcrpn.engines.keras_engine import Finder
+    from tfcrpn.inference.pipeline import Stages
 
 
 class Detector(BaseDetector):
@@ -30,7 +30,7 @@ class Detector(BaseDetector):
 
     def __init__(
         self,
-        model: SavedModel,
+        model: StoredModel,
         *,
         proposals: Proposals | None = None,
         threshold: float | None = None,
@@ -84,7 +84,7 @@ class Detector(BaseDetector):
     @functools.cached_property
     def finder(self) -> "Finder":
         """The Keras side, which a cached graph makes needless until it is asked for."""
-        from tfcrpn.model.finder import Finder
+        from tfcrpn.engines.keras_engine import Finder
 
         return Finder(self._model, *self._options)
 

@@ -8,8 +8,8 @@ from PIL import Image
 from support import ROOT, SAMPLE, finish, start_python, start_tfcrpn
 
 from tfcrpn.cli import main
-from tfcrpn.drawing import GREEN, YELLOW
-from tfcrpn.inputs import list_inputs
+from tfcrpn.cli.detect.inputs import list_inputs
+from tfcrpn.rendering.drawing import GREEN, YELLOW
 
 
 def test_an_unreadable_image_costs_one_line_and_the_rest_go_on(tmp_path):

@@ -6,8 +6,8 @@ from support import quads_of, words_of
 
 from tfcrpn.data.targets import make_targets
 from tfcrpn.model.network import TextNetwork
+from tfcrpn.model.storage import load_model
 from tfcrpn.ops.runtime import BatchNormalization
-from tfcrpn.storage import load_model
 from tfcrpn.training.recipe import RECIPES, load_recipe
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 64, 96, 3), np.uint8)

@@ -9,7 +9,7 @@ import pytest
 from support import checkpoint_of, finish, start_python, wait_for_step
 
 from tfcrpn.data.batches import Batches
-from tfcrpn.storage import load_model
+from tfcrpn.model.storage import load_model
 from tfcrpn.training.optimisation import build_network
 from tfcrpn.training.plan import make_plan
 

@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tfcrpn import Detector
 from tfcrpn.cli import main
 from tfcrpn.data.batches import Batches
-from tfcrpn.storage import load_model
+from tfcrpn.model.storage import load_model
 from tfcrpn.training.devices import OneDevice
 
 

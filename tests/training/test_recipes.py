@@ -6,7 +6,7 @@ from support import ROOT, write_signs
 from tfcrpn.cli import main
 from tfcrpn.data.samples import is_validation
 from tfcrpn.errors import InputError
-from tfcrpn.storage import load_model
+from tfcrpn.model.storage import load_model
 from tfcrpn.training.plan import make_plan
 from tfcrpn.training.recipe import load_recipe
 
@@ -33,7 +33,7 @@ def test_fine_tuning_keeps_the_letter_head_that_was_trained(signs, tmp_path):
 
 
 def test_the_papers_comparisons_differ_only_in_what_they_compare():
-    recipes = {file.stem: load_recipe(str(file)) for file in ROOT.glob("scripts/papers/*.toml")}
+    recipes = {file.stem: load_recipe(str(file)) for file in ROOT.glob("benchmarks/papers/*.toml")}
     east, crpn = recipes["east-sbrce"], recipes["crpn-resnet50"]
     for loss in ("cbce", "ohem", "focal"):
         assert recipes[f"east-{loss}"] == east.but(objective=east.objective.but(score_loss=loss))

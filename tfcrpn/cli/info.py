@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
 
     import keras
 
-    from tfcrpn import storage
+    from tfcrpn.model import storage
     from tfcrpn.ops import native
 
     backend, obstacle = keras.backend.backend(), native.obstacle()

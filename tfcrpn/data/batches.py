@@ -15,7 +15,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tfcrpn.concurrency import map_ahead
+from tfcrpn._concurrency import map_ahead
 from tfcrpn.config import COARSEST_STRIDE, PADDING_GREY, Architecture, Objective
 from tfcrpn.data.augmentation import Augmentation, augment
 from tfcrpn.data.sources import Source

@@ -11,10 +11,10 @@ from tqdm import tqdm
 
 from tfcrpn.data.files import is_file, open_file
 from tfcrpn.data.samples import Sample, is_validation
-from tfcrpn.drawing import draw_labels
 from tfcrpn.errors import InputError
 from tfcrpn.geometry.quads import enclosing_boxes
 from tfcrpn.images.decoding import open_image
+from tfcrpn.rendering.drawing import draw_labels
 
 PERCENTILES = (0, 5, 50, 95, 100)
 EXAMPLES = 5  # pictures named for each kind of problem

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from tfcrpn.drawing import BLUE, RED
 from tfcrpn.evaluation.score import Score
+from tfcrpn.rendering.drawing import BLUE, RED
 
 # Drawn at twice the final size, as Pillow does not smooth lines.
 _SIZE, _MARGIN = 1400, 150

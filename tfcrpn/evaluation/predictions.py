@@ -10,12 +10,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from tfcrpn.cli.detect.inputs import page_name
 from tfcrpn.data.files import is_folder, read_rows, read_text, walk, warn_of
 from tfcrpn.data.formats.icdar import read_words
 from tfcrpn.data.outlines import Outline, to_quads
 from tfcrpn.data.samples import Sample
 from tfcrpn.errors import InputError
-from tfcrpn.inputs import page_name
 
 
 class Prediction(NamedTuple):

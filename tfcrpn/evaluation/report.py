@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 
 from tfcrpn.data.samples import Sample
-from tfcrpn.drawing import RED, draw_labels, draw_quads
 from tfcrpn.errors import InputError
 from tfcrpn.evaluation import Score, score_each, sweep
 from tfcrpn.evaluation.plot import plot_curve
 from tfcrpn.evaluation.predictions import Prediction
+from tfcrpn.rendering.drawing import RED, draw_labels, draw_quads
 
 WORST = 20  # pictures drawn
 

@@ -21,8 +21,8 @@ from tfcrpn.model.backbones import Backbone, fold_input_scale
 from tfcrpn.model.conv import fold_batch_norm
 from tfcrpn.model.corner_head import CornerHead, CornerMaps, corner_losses, corner_proposals
 from tfcrpn.model.dense_head import DenseHead, DenseMaps, dense_losses, dense_proposals
-from tfcrpn.model.letter_head import LetterHead, even_places, letter_loss
 from tfcrpn.model.necks import Features, SkipFusion, UShape
+from tfcrpn.model.orientation import LetterHead, even_places, letter_loss
 from tfcrpn.model.roi_head import RoiHead
 from tfcrpn.model.roi_loss import roi_losses, sample_rois
 from tfcrpn.ops.runtime import replica_count

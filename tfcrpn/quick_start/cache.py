@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 import platformdirs
 
+from tfcrpn.model.storage import StoredModel
 from tfcrpn.quick_start.session import Session, tensorflow_library
-from tfcrpn.storage import SavedModel
 
 KEPT = 8  # graphs; the one used longest ago makes room
 SETTINGS = ("CUDA_VISIBLE", "KERAS_", "ONEDNN_", "TF_ENABLE_", "TFCRPN_")  # in the environment
@@ -28,7 +28,7 @@ class Graph(msgspec.Struct):
     op_libraries: list[str]
 
 
-def entry_for(model: SavedModel, options: object) -> Path:
+def entry_for(model: StoredModel, options: object) -> Path:
     """A file named after all that a graph depends on, so that it cannot be out of date."""
     package = Path(__file__).parents[1]
     code = [path for path in sorted(package.rglob("*")) if path.suffix in (".py", ".so", ".json")]

@@ -10,7 +10,7 @@ import msgspec
 from tfcrpn.config import Settings
 from tfcrpn.errors import InputError
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.storage import MODEL_FILE, Weights, read_arrays, write_arrays
+from tfcrpn.model.storage import MODEL_FILE, Weights, read_arrays, write_arrays
 from tfcrpn.training.plan import RETUNED, Plan
 
 CHECKPOINT_FILE = "checkpoint.safetensors"

@@ -10,7 +10,7 @@ from typing import Literal
 import keras
 import numpy as np
 
-from tfcrpn.concurrency import map_ahead
+from tfcrpn._concurrency import map_ahead
 from tfcrpn.data.batches import Batch
 from tfcrpn.errors import UsageError
 from tfcrpn.ops.runtime import ON_TENSORFLOW

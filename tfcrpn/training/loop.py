@@ -14,7 +14,7 @@ from tfcrpn.data.batches import Batch, Batches
 from tfcrpn.data.sources import Source
 from tfcrpn.errors import InputError
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.storage import Weights
+from tfcrpn.model.storage import Weights
 from tfcrpn.training.checkpoints import Progress, find_checkpoint, lock, restore
 from tfcrpn.training.devices import OneDevice
 from tfcrpn.training.optimisation import build_network

@@ -3,8 +3,8 @@
 import keras
 
 from tfcrpn.model.network import TextNetwork
+from tfcrpn.model.storage import Weights
 from tfcrpn.ops.runtime import ON_TENSORFLOW, dtype_policy
-from tfcrpn.storage import Weights
 from tfcrpn.training.recipe import Recipe, Schedule
 
 

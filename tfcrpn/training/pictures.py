@@ -4,9 +4,9 @@ import numpy as np
 
 from tfcrpn.config import Proposals
 from tfcrpn.data.samples import Sample
-from tfcrpn.drawing import RED, draw_labels, draw_quads
-from tfcrpn.model.pipeline import Stages
-from tfcrpn.stage_view import draw_corners, draw_score_map
+from tfcrpn.inference.pipeline import Stages
+from tfcrpn.rendering.drawing import RED, draw_labels, draw_quads
+from tfcrpn.rendering.stage_view import draw_corners, draw_score_map
 
 
 def stage_pictures(

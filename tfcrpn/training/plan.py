@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 from tfcrpn.config import BackboneName, Settings
 from tfcrpn.data.sources import Source, open_sources
 from tfcrpn.errors import UsageError
-from tfcrpn.storage import Weights, load_model
+from tfcrpn.model.storage import Weights, load_model
 from tfcrpn.training.recipe import Recipe, load_recipe
 
 EDITION = 4  # of the shipped recipes

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from tfcrpn.data.sources import Source
 from tfcrpn.errors import InputError
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.storage import Description, SavedModel, save_model
+from tfcrpn.model.storage import Description, StoredModel, save_model
 from tfcrpn.training.board import Board
 from tfcrpn.training.checkpoints import Progress, save_checkpoint
 from tfcrpn.training.optimisation import averaged_weights
@@ -112,7 +112,7 @@ class Recorder:
             self.progress.best_f = report.f
             decoding = recipe.decoding.but(thresholds=report.thresholds)
             description = description.but(decoding=decoding, validation_f=report.f)
-        save_model(self.folder, SavedModel(description, weights))
+        save_model(self.folder, StoredModel(description, weights))
 
     def _show(self, report: Report) -> None:
         step, mode = self.progress.step, self.recipe.decoding.proposals

@@ -11,11 +11,11 @@ from tfcrpn import evaluation
 from tfcrpn.config import Proposals
 from tfcrpn.data.samples import Sample
 from tfcrpn.data.sources import Source
+from tfcrpn.inference.pipeline import Pipeline, Stages
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.model.pipeline import Pipeline, Stages
+from tfcrpn.model.storage import Weights, as_stored
 from tfcrpn.ops.runtime import compile_for_any_size
 from tfcrpn.ops.tensors import as_numpy
-from tfcrpn.storage import Weights, as_stored
 from tfcrpn.training.recipe import Recipe
 
 EXAMPLES = 3

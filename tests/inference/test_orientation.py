@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import quads_of
 
-from tfcrpn.model.direction import agreed_starts
+from tfcrpn.inference.orientation import agreed_starts
 
 
 def starts(degrees, evidence):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tfcrpn.model.pipeline import doubted_together
+from tfcrpn.inference.pipeline import doubted_together
 
 
 def test_scores_fall_only_in_a_picture_that_has_no_sure_box():

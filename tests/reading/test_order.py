@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tfcrpn.geometry.quads import box_corners
-from tfcrpn.geometry.reading_order import reading_order
+from tfcrpn.reading.order import reading_order
 
 HEIGHT = 20
 SEEDS = st.integers(0, 2**16)

@@ -3,17 +3,17 @@
 from keras import KerasTensor
 
 from tfcrpn.config import Decoding, Precision
+from tfcrpn.inference.boxes import Words
+from tfcrpn.inference.pipeline import Pipeline
+from tfcrpn.inference.scales import search
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.model.pipeline import Pipeline
-from tfcrpn.model.search import search
-from tfcrpn.model.words import Words
+from tfcrpn.model.storage import StoredModel
 from tfcrpn.ops.runtime import compile_for_any_size, dtype_policy, fastest_precision
-from tfcrpn.storage import SavedModel
 
 
 class Finder:
     def __init__(
-        self, model: SavedModel, decoding: Decoding, threshold: float, precision: Precision | None
+        self, model: StoredModel, decoding: Decoding, threshold: float, precision: Precision | None
     ) -> None:
         self.precision = precision or fastest_precision()
         with dtype_policy(self.precision):

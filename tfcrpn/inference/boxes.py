@@ -12,6 +12,17 @@ class Words(NamedTuple):
     scores: KerasTensor  # (N,)
 
 
+class Text(NamedTuple):
+    """Everything that is found in one picture, in its pixels."""
+
+    quads: KerasTensor  # (N, 4, 2): the words
+    scores: KerasTensor  # (N,)
+    line: KerasTensor  # int32 (N,): the row of `line_quads` that each word lies in
+    line_quads: KerasTensor  # (M, 4, 2)
+    line_scores: KerasTensor  # (M,)
+    regions: KerasTensor  # (K, 4, 2): what redaction fills. Empty unless it was asked for
+
+
 def no_words() -> Words:
     return Words(ops.zeros((0, 4, 2), "float32"), ops.zeros((0,), "float32"))
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from tfcrpn.cli.detect.inputs import Input, portable
 from tfcrpn.data.files import new_folder
 from tfcrpn.data.formats import labelme, paddleocr
 from tfcrpn.detections import Detections
 from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import is_stream
-from tfcrpn.inputs import Input, portable
 
 
 class Result(NamedTuple):

@@ -11,7 +11,7 @@ from tfcrpn.cli.options import add_model_options, load_detector, share
 from tfcrpn.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from tfcrpn.outputs import Output
+    from tfcrpn.cli.detect.outputs import Output
 
 DATA_SETS = ("paddleocr", "labelme")
 PICTURE_OPTIONS = ("draw", "crops", "redact", "stages")
@@ -40,8 +40,8 @@ def run(args: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
-    from tfcrpn.batch import detect_all
-    from tfcrpn.inputs import list_inputs
+    from tfcrpn.cli.detect.batch import detect_all
+    from tfcrpn.cli.detect.inputs import list_inputs
 
     # Pillow's remarks on damaged metadata name no file, and a failure gets its own line.
     warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _cover_doubtful_words(args: argparse.Namespace) -> None:
-    from tfcrpn.storage import load_model
+    from tfcrpn.model.storage import load_model
 
     if args.threshold is None:
         args.threshold = REDACTION_THRESHOLD
@@ -92,7 +92,7 @@ def _is_zip(out: Path) -> bool:
 
 
 def _output(args: argparse.Namespace) -> "Output":
-    from tfcrpn.outputs import DataSet, Folder, Printed, Submission
+    from tfcrpn.cli.detect.outputs import DataSet, Folder, Printed, Submission
 
     if not args.out:
         return Printed(args.format)

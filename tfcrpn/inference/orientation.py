@@ -9,7 +9,7 @@ import math
 import numpy as np
 from keras import KerasTensor, ops
 
-from tfcrpn.model.letter_head import LetterHead, even_places
+from tfcrpn.model.orientation import LetterHead, even_places
 from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import start_at
 

@@ -7,8 +7,8 @@ import numpy as np
 from keras import KerasTensor, ops
 
 from tfcrpn.config import COARSEST_STRIDE
-from tfcrpn.model.sizing import size_of
-from tfcrpn.model.words import Words, heights, no_words, together, where
+from tfcrpn.inference.boxes import Words, heights, no_words, together, where
+from tfcrpn.inference.sizing import size_of
 from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import (
     aligned,

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from tfcrpn.config import CORNER_STRIDE
-from tfcrpn.drawing import BLUE, GREEN, RED, YELLOW, draw_quads, scaled
+from tfcrpn.inference.pipeline import Stages
 from tfcrpn.model.corner_head import CornerMaps
-from tfcrpn.model.pipeline import Stages
 from tfcrpn.ops.corners import cornerness
+from tfcrpn.rendering.drawing import BLUE, GREEN, RED, YELLOW, draw_quads, scaled
 
 CORNER_COLOURS = np.array([RED, GREEN, BLUE, YELLOW])
 

@@ -17,7 +17,7 @@ from tfcrpn.errors import InputError
 FORMAT = 3  # earlier ones are the same, less some settings that have defaults
 MODEL_FILE = "model.safetensors"
 # A wheel holds the shipped models inside the package, and a checkout beside it.
-SHIPPED_FOLDERS = [folder / "saved_models" for folder in Path(__file__).parents[:2]]
+SHIPPED_FOLDERS = [folder / "saved_models" for folder in Path(__file__).parents[1:3]]
 SHIPPED = ("words", "lines")
 
 Header = TypeVar("Header", bound=Settings)
@@ -31,7 +31,7 @@ class Description(Settings, frozen=True):
     validation_f: float | None = None
 
 
-class SavedModel(NamedTuple):
+class StoredModel(NamedTuple):
     description: Description
     weights: Weights
 
@@ -50,9 +50,9 @@ def locate(model: str | os.PathLike[str]) -> Path:
     )
 
 
-def load_model(model: str | os.PathLike[str]) -> SavedModel:
+def load_model(model: str | os.PathLike[str]) -> StoredModel:
     description, weights = read_arrays(locate(model), Description)
-    return SavedModel(description, {name: w.astype(np.float32) for name, w in weights.items()})
+    return StoredModel(description, {name: w.astype(np.float32) for name, w in weights.items()})
 
 
 def as_stored(weights: Weights) -> Weights:
@@ -60,7 +60,7 @@ def as_stored(weights: Weights) -> Weights:
     return {name: w.astype(np.float16) if w.ndim > 1 else w for name, w in weights.items()}
 
 
-def save_model(folder: Path, model: SavedModel) -> None:
+def save_model(folder: Path, model: StoredModel) -> None:
     write_arrays(folder / MODEL_FILE, model.description, as_stored(model.weights))
 
 

@@ -15,11 +15,11 @@ from tfcrpn import evaluation
 from tfcrpn.config import Decoding
 from tfcrpn.data.formats import read_dataset
 from tfcrpn.data.samples import Sample, split
+from tfcrpn.inference.pipeline import Pipeline
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.model.pipeline import Pipeline
+from tfcrpn.model.storage import load_model
 from tfcrpn.ops.runtime import compile_for_any_size
 from tfcrpn.ops.tensors import as_numpy
-from tfcrpn.storage import load_model
 
 # Each loss inflates the score map in its own way, so no one threshold is fair to all.
 CELL_THRESHOLDS = (0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.97, 0.99, 0.997, 0.999)

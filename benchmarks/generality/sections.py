@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from benchmark import peers
 from PIL import Image
+from speed import peers
 
 from generality.matching import best_matches, reading_angles, same_direction
 from generality.photos import level_only, resized, text_free_crop, turned
@@ -23,8 +23,8 @@ from tfcrpn.data.files import read_bytes, read_rows
 from tfcrpn.data.formats import read_dataset
 from tfcrpn.data.samples import Sample, split
 from tfcrpn.detections import Detections
-from tfcrpn.drawing import BLUE, RED, YELLOW, draw_quads
 from tfcrpn.evaluation import evaluate
+from tfcrpn.rendering.drawing import BLUE, RED, YELLOW, draw_quads
 
 ANGLE_STEP = 30
 FACTORS = (0.75, 2, 3)

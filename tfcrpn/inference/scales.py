@@ -7,11 +7,11 @@ there seems to be nothing, a last glance at a thumbnail looks for one word that 
 
 from keras import KerasTensor, ops
 
-from tfcrpn.model.direction import from_top_left
-from tfcrpn.model.pipeline import Pipeline, clipped
-from tfcrpn.model.sizing import scaled, size_of, usual_scale
-from tfcrpn.model.tiles import Sight, tile_by_tile
-from tfcrpn.model.words import Words, heights, no_words, together, where
+from tfcrpn.inference.boxes import Words, heights, no_words, together, where
+from tfcrpn.inference.orientation import from_top_left
+from tfcrpn.inference.pipeline import Pipeline, clipped
+from tfcrpn.inference.sizing import scaled, size_of, usual_scale
+from tfcrpn.inference.tiles import Sight, tile_by_tile
 from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import areas, pairwise_shared_areas
 

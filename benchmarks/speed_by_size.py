@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from benchmark import Way, in_turns, peers, run_python
 from benchmark_serving import serving
 from PIL import Image
+from speed import Way, in_turns, peers, run_python
 
 from tfcrpn import Client, Detector
 

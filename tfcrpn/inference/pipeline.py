@@ -5,10 +5,10 @@ from typing import NamedTuple
 from keras import KerasTensor, ops
 
 from tfcrpn.config import Decoding, Proposals
+from tfcrpn.inference.sizing import padded, scaled, size_of, usual_scale
 from tfcrpn.model.corner_head import CornerMaps
 from tfcrpn.model.dense_head import is_lone_mark, mean_score
 from tfcrpn.model.network import Maps, TextNetwork
-from tfcrpn.model.sizing import padded, scaled, size_of, usual_scale
 from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import box_points, enclosing_boxes, start_at
 from tfcrpn.ops.nms import quad_nms

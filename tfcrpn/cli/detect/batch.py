@@ -6,13 +6,13 @@ from contextlib import closing
 
 import numpy as np
 
+from tfcrpn._concurrency import map_ahead
 from tfcrpn.base_detector import BaseDetector
-from tfcrpn.concurrency import map_ahead
+from tfcrpn.cli.detect.inputs import Input
+from tfcrpn.cli.detect.outputs import Output, Result
 from tfcrpn.detections import Detections
 from tfcrpn.errors import InputError
 from tfcrpn.images import read_image
-from tfcrpn.inputs import Input
-from tfcrpn.outputs import Output, Result
 
 WRITERS = 2
 
@@ -54,7 +54,7 @@ def detect_all(
 def _stage_view(detector: BaseDetector, pixels: np.ndarray, found: Detections) -> np.ndarray:
     # Imported here, so that the client of a server does not start Keras.
     from tfcrpn.detector import Detector
-    from tfcrpn.stage_view import draw_stages
+    from tfcrpn.rendering.stage_view import draw_stages
 
     assert isinstance(detector, Detector)
     return draw_stages(pixels, detector.stages(pixels), found.quads)

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tfcrpn.drawing import draw_quads, scaled
 from tfcrpn.errors import InputError
 from tfcrpn.images import Page, Picture, is_stream, read_image
+from tfcrpn.rendering.drawing import draw_quads, scaled
 
 SHOWN_PIXELS = 1_000_000
 

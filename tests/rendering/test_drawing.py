@@ -4,8 +4,8 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfcrpn.drawing import RED, crop_quad, draw_quads, fill_quads
 from tfcrpn.geometry.quads import box_corners
+from tfcrpn.rendering.drawing import RED, crop_quad, draw_quads, fill_quads
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 QUAD = np.array([[10, 20], [50, 20], [50, 30], [10, 30]], np.float32)

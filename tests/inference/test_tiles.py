@@ -5,8 +5,8 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfcrpn.model.tiles import TILE_PIXELS, Sight, tile_by_tile
-from tfcrpn.model.words import Words
+from tfcrpn.inference.boxes import Words
+from tfcrpn.inference.tiles import TILE_PIXELS, Sight, tile_by_tile
 
 CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]  # of a (left, top, right, bottom) box
 

@@ -3,7 +3,7 @@ import pytest
 import safetensors.numpy
 
 from tfcrpn.errors import InputError
-from tfcrpn.storage import MODEL_FILE, SHIPPED, load_model, locate, save_model
+from tfcrpn.model.storage import MODEL_FILE, SHIPPED, load_model, locate, save_model
 
 
 @pytest.mark.parametrize("name", SHIPPED)

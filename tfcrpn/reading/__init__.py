@@ -1,0 +1,1 @@
+"""Lines in reading order, and their text."""

@@ -1,0 +1,1 @@
+"""Pictures made from results: overlays, crops, redaction and the stage view."""
