@@ -186,7 +186,7 @@ def test_the_command_writes_what_the_live_source_renders(tmp_path):
     samples = read_dataset(tmp_path / "Label.txt")
     assert len(samples) == 3
     for index, sample in enumerate(samples):
-        pixels, quads, ignored = SyntheticText().render(default_rng((5, index)))
+        pixels, (quads, ignored, _), _ = SyntheticText().render(default_rng((5, index)))
         assert cv2.PSNR(sample.read(), pixels) > 22
         np.testing.assert_allclose(sample.quads[~ignored], quads[~ignored], atol=0.06)
         np.testing.assert_equal(sample.ignored, ignored)

@@ -58,8 +58,10 @@ class Live:
         self.text = SyntheticText(backgrounds, LIVE_SOURCES[name])
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, Words]:
-        image, quads, ignored = self.text.render(rng)
-        return image, Words(quads, ignored, np.ones_like(ignored))
+        image, words, lines = self.text.render(rng)
+        labels = words or lines
+        assert labels
+        return image, Words(*labels)
 
 
 def open_sources(names: Sequence[str]) -> list[Source]:

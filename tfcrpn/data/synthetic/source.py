@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
+from tfcrpn.data.labels import Example, Labels
 from tfcrpn.data.samples import Sample, is_validation
 from tfcrpn.data.synthetic.backgrounds import backdrop, background
 from tfcrpn.data.synthetic.camera import photograph
@@ -51,7 +52,7 @@ class Rendering(NamedTuple):
 class SyntheticText:
     """An endless source of labelled pictures. It can be pickled for worker processes.
 
-    >>> pixels, quads, ignored = SyntheticText().render(np.random.default_rng(0))
+    >>> image, words, lines = SyntheticText().render(np.random.default_rng(0))
 
     `backgrounds` are labelled photos to write on. Those kept for validation are left out.
     """
@@ -61,8 +62,10 @@ class SyntheticText:
         self.backgrounds = [photo for photo in backgrounds if not is_validation(photo.name)]
         self.unit = unit
 
-    def render(self, rng: Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.compose(rng, pick_weighted(rng, KINDS))[:3]
+    def render(self, rng: Generator) -> Example:
+        pixels, quads, ignored, _ = self.compose(rng, pick_weighted(rng, KINDS))
+        labels = Labels(quads, ignored, np.ones_like(ignored))
+        return Example(pixels, *((labels, None) if self.unit == "words" else (None, labels)))
 
     def compose(self, rng: Generator, kind: str) -> Rendering:
         """A picture of one of the `KINDS`, with its transcriptions."""
