@@ -23,7 +23,7 @@ import numpy as np
 from PIL import Image
 
 from tfcrpn import Client
-from tfcrpn.cli.options import PRECISIONS, add_model_options, load_local_detector
+from tfcrpn.cli.options import add_model_options, load_local_detector
 from tfcrpn.images import find_images
 
 WARM_UP = 3
@@ -147,12 +147,12 @@ def main() -> None:
     args = parser.parse_args()
     files = [path.read_bytes() for path in find_images(args.folder)[: args.count]]
     detector = load_local_detector(args)
-    both = [load_local_detector(args, precision=precision) for precision in PRECISIONS]
+    exported = load_local_detector(args)
     from tfcrpn.serving.export import export
 
     with tempfile.TemporaryDirectory() as scratch:
-        native_base = export(both, Path(scratch, "native"), native_ops=True).parent
-        stock_base = export(both, Path(scratch, "stock")).parent
+        native_base = export(exported, Path(scratch, "native"), native_ops=True).parent
+        stock_base = export(exported, Path(scratch, "stock")).parent
         with serving(native_base, args.port) as native, serving(stock_base, args.port + 2) as stock:
             ways: dict[str, Callable[[bytes], object]] = {
                 "in process": detector,

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from tfcrpn.base_detector import BaseDetector
 from tfcrpn.detections import Detections
+from tfcrpn.detector import BaseDetector
 from tfcrpn.images import read_image
 
 BARS = [(10, 10, 50, 22), (58, 10, 100, 22), (10, 50, 70, 62)]  # left, top, right, bottom

@@ -5,7 +5,6 @@ from serving_support import TFCRPN_SERVE, Server
 from support import SAMPLE
 
 from tfcrpn import Detector
-from tfcrpn.cli.options import PRECISIONS
 from tfcrpn.serving.export import export
 
 OFFICIAL = shutil.which("tensorflow_model_server")
@@ -23,9 +22,8 @@ def found(detector):
 
 @pytest.fixture(scope="session")
 def exported(detector, tmp_path_factory):
-    """The folder of an export as `tfcrpn export` makes it: stock ops, both precisions."""
-    (other,) = set(PRECISIONS) - {detector.finder.precision}
-    return export([detector, Detector.load(precision=other)], tmp_path_factory.mktemp("exports"))
+    """The folder of an export as `tfcrpn export` makes it, with stock ops."""
+    return export(detector, tmp_path_factory.mktemp("exports"))
 
 
 @pytest.fixture(scope="session", params=["embedded", "official"] if OFFICIAL else ["embedded"])

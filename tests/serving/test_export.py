@@ -100,7 +100,7 @@ def test_a_failed_export_leaves_nothing(detector, tmp_path, monkeypatch):
 
     monkeypatch.setattr(exporting, "_save", half_save)
     with pytest.raises(OSError, match="No space"):
-        exporting.export([detector], tmp_path)
+        exporting.export(detector, tmp_path)
     assert list(tmp_path.iterdir()) == []
 
 

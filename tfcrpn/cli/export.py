@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tfcrpn.cli.options import PRECISIONS, add_model_options, load_local_detector, start_keras
+from tfcrpn.cli.options import add_model_options, load_local_detector, start_keras
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     start_keras()
-    precisions = [args.precision] if args.precision else PRECISIONS
-    detectors = [load_local_detector(args, precision=each) for each in precisions]
+    detector = load_local_detector(args)
     from tfcrpn.serving.export import export
 
-    print(export(detectors, args.out, native_ops=args.native_ops))
+    print(export(detector, args.out, native_ops=args.native_ops))

@@ -14,8 +14,7 @@ from tfcrpn.errors import UsageError
 from tfcrpn.serving import MODEL_NAME
 
 if TYPE_CHECKING:
-    from tfcrpn.base_detector import BaseDetector
-    from tfcrpn.detector import Detector
+    from tfcrpn.detector import BaseDetector, Detector
 
 MODEL_OPTIONS = ("proposals", "threshold", "scale", "precision")
 PRECISIONS = get_args(Precision)
@@ -41,7 +40,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--proposals", choices=get_args(Proposals), help="default: the model's")
     add("--threshold", type=share, help="the lowest score to report (default: the model's)")
     add("--scale", type=positive(float, 4), help="search pictures this many times larger, up to 4")
-    add("--precision", choices=PRECISIONS, help="of the network (default: the faster)")
+    add("--precision", choices=PRECISIONS, help="of the network (default: float32)")
 
 
 def refuse_model_options(args: argparse.Namespace, beside: str) -> None:

@@ -8,14 +8,14 @@ from tfcrpn.inference.pipeline import Pipeline
 from tfcrpn.inference.scales import search
 from tfcrpn.model.network import TextNetwork
 from tfcrpn.model.storage import StoredModel
-from tfcrpn.ops.runtime import compile_for_any_size, dtype_policy, fastest_precision
+from tfcrpn.ops.runtime import compile_for_any_size, dtype_policy
 
 
 class Finder:
     def __init__(
         self, model: StoredModel, decoding: Decoding, threshold: float, precision: Precision | None
     ) -> None:
-        self.precision = precision or fastest_precision()
+        self.precision = precision or "float32"
         with dtype_policy(self.precision):
             network = TextNetwork(model.description.architecture, folded=True)
         network.load_named_weights(model.weights)

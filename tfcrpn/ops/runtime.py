@@ -1,15 +1,12 @@
 """What differs between Keras's backends. TensorFlow is imported only where it is the backend."""
 
 import contextlib
-import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import keras
 from keras import KerasTensor
-
-from tfcrpn.config import Precision
 
 ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
 if ON_TENSORFLOW:
@@ -93,15 +90,6 @@ def sides(size: KerasTensor) -> tuple[Any, Any]:
 def replica_count() -> int:
     """How many replicas share the batch. Their gradients are summed."""
     return tf.distribute.get_strategy().num_replicas_in_sync if ON_TENSORFLOW else 1
-
-
-@functools.cache
-def fastest_precision() -> Precision:
-    if not ON_TENSORFLOW:
-        return "float32"
-    from tfcrpn.ops.precision import bfloat16_is_fast
-
-    return "bfloat16" if bfloat16_is_fast() else "float32"
 
 
 @contextlib.contextmanager

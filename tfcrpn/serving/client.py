@@ -11,8 +11,8 @@ import grpc
 import numpy as np
 from PIL import ExifTags, Image
 
-from tfcrpn.base_detector import BaseDetector
 from tfcrpn.detections import Detections
+from tfcrpn.detector import BaseDetector
 from tfcrpn.errors import InputError
 from tfcrpn.images import Picture, is_stream, read_image
 from tfcrpn.images.decoding import open_image

@@ -3,9 +3,8 @@
 import contextlib
 import errno
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -15,7 +14,6 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from tfcrpn.detector import Detector
 from tfcrpn.errors import InputError
 from tfcrpn.ops import native
-from tfcrpn.ops.precision import bfloat16_is_fast
 from tfcrpn.ops.runtime import compile_for_any_size
 from tfcrpn.ops.tensors import ScoredQuads
 from tfcrpn.serving import FILES_SIGNATURE, PIXELS_SIGNATURE, WARM_UP_FILE
@@ -25,51 +23,27 @@ from tfcrpn.serving.versions import list_versions
 
 Search = Callable[[tf.Tensor], ScoredQuads]
 
-UNTRIED = -1
 INPUTS = {
     FILES_SIGNATURE: tf.TensorSpec([None], tf.string, "images"),
     PIXELS_SIGNATURE: tf.TensorSpec([None, None, None, 3], tf.uint8, "images"),
 }
 
 
-def export(detectors: Sequence[Detector], base: Path, *, native_ops: bool = False) -> Path:
-    """Writes the next version under `base`, which appears whole or not at all, and returns it.
-
-    `detectors` is one model, in one precision or in both for the server to choose from.
-    """
+def export(detector: Detector, base: Path, *, native_ops: bool = False) -> Path:
+    """Writes the next version under `base`, which appears whole or not at all, and returns it."""
     if native_ops and native.obstacle():
         raise InputError(f"the native ops cannot be exported, because {native.obstacle()}")
     base.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:
         folder = Path(scratch, "model")  # unlike `scratch`, readable by a server's user
         with contextlib.nullcontext() if native_ops else native.turned_off():
-            _save(detectors, folder)
+            _save(detector, folder)
         _write_warm_up(folder / WARM_UP_FILE)
         return _publish(folder, base)
 
 
-def _traced(detectors: Sequence[Detector]) -> Any:
-    """One function that searches with the detector whose precision suits the serving machine."""
-    finds = {each.finder.precision: compile_for_any_size(each.finder.find) for each in detectors}
-    if len(finds) == 1:
-        return finds.popitem()[1]
-    verdict = tf.Variable(UNTRIED, trainable=False)  # settled by the first warm-up request
-
-    def find(pixels: tf.Tensor) -> ScoredQuads:
-        is_fast = tf.cond(
-            verdict == UNTRIED,
-            lambda: verdict.assign(tf.cast(bfloat16_is_fast(), tf.int32)),
-            verdict.read_value,
-        )
-        return tf.cond(
-            is_fast == 1, lambda: finds["bfloat16"](pixels), lambda: finds["float32"](pixels)
-        )
-
-    return compile_for_any_size(find)
-
-
-def _save(detectors: Sequence[Detector], folder: Path) -> None:
-    module, find = tf.Module(), _traced(detectors)
+def _save(detector: Detector, folder: Path) -> None:
+    module, find = tf.Module(), compile_for_any_size(detector.finder.find)
     # The weights that are not traced as constants. Keras hides them from `tf.saved_model`.
     traced = find.get_concrete_function()
     handles = set(map(id, traced.captured_inputs))

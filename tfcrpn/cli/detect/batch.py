@@ -7,10 +7,10 @@ from contextlib import closing
 import numpy as np
 
 from tfcrpn._concurrency import map_ahead
-from tfcrpn.base_detector import BaseDetector
 from tfcrpn.cli.detect.inputs import Input
 from tfcrpn.cli.detect.outputs import Output, Result
 from tfcrpn.detections import Detections
+from tfcrpn.detector import BaseDetector
 from tfcrpn.errors import InputError
 from tfcrpn.images import read_image
 
