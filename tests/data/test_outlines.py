@@ -46,3 +46,15 @@ def test_arc_is_ignored_when_its_rectangle_is_mostly_background(sweep, ignored):
 def test_outline_without_area_is_ignored_and_counted(points):
     sample = sample_of(points)
     assert (sample.ignored[0], sample.degenerate) == (True, 1)
+
+
+def test_polygons_and_texts_are_kept_beside_the_quads():
+    arch = [0, 90, 0, 0, 90, 0, 90, 90, 80, 90, 80, 10, 10, 10, 10, 90]
+    outlines = [Outline(QUAD), Outline(arch, text="ARCH"), Outline(arch, text="###")]
+    sample = make_sample(Path("a.jpg"), outlines, apply_exif=False)
+    assert [len(polygon) for polygon in sample.polygons] == [4, 8, 8]
+    assert sample.texts == ("", "ARCH", "")
+    assert sample.ignored.tolist() == [False, True, True]
+    assert sample.is_curved.tolist() == [False, True, False]
+    plain = make_sample(Path("a.jpg"), outlines[:1], apply_exif=False)
+    assert (plain.polygons, plain.texts, plain.is_curved.tolist()) == ((), (), [False])

@@ -1,6 +1,7 @@
 """From outlines as people draw them to the quads of a `Sample`."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +21,18 @@ MAX_COORDINATE = 1e7
 class Outline:
     """One label, from x, y pairs or a flat list of them. Raises `ValueError` for anything else."""
 
-    def __init__(self, points: ArrayLike, ignored: bool = False, directed: bool = False) -> None:
+    __slots__ = ("directed", "ignored", "points", "text")
+
+    def __init__(
+        self, points: ArrayLike, ignored: bool = False, directed: bool = False, text: str = ""
+    ) -> None:
         coordinates = np.asarray(points, np.float64)
-        in_range = (np.abs(coordinates) < MAX_COORDINATE).all()
-        if not coordinates.size or coordinates.size % 2 or not in_range:
+        in_pairs = coordinates.size and coordinates.size % 2 == 0
+        if not (in_pairs and abs(coordinates).max() < MAX_COORDINATE):
             raise ValueError(f"expected x, y pairs in pixels, got {coordinates.ravel().tolist()}")
         self.points = coordinates.reshape(-1, 2)
-        self.ignored, self.directed = ignored, directed
+        self.ignored, self.directed = ignored or text == UNREADABLE, directed
+        self.text = "" if text == UNREADABLE else text
 
 
 def upright(left: float, top: float, right: float, bottom: float) -> list[float]:
@@ -41,8 +47,8 @@ def tidy_quads(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Uncrosses (N, 4, 2) quads and winds them clockwise. Also says which were so already."""
     tidy = quads.astype(np.float64)
     # A bow tie turns twice each way. Of the other two ways to join its corners, one is convex.
-    turns = np.stack([signed_areas(np.roll(tidy, -first, 1)[:, :3]) for first in range(4)])
-    crossed = np.flatnonzero(((turns > 0).sum(0) == 2) & ((turns < 0).sum(0) == 2))
+    turns = signed_areas(tidy[:, [[0, 1, 2], [1, 2, 3], [2, 3, 0], [3, 0, 1]]])
+    crossed = np.flatnonzero(((turns > 0).sum(1) == 2) & ((turns < 0).sum(1) == 2))
     orders = tidy[crossed][:, [[0, 1, 3, 2], [0, 2, 1, 3]]]
     tidy[crossed] = orders[np.arange(len(crossed)), np.abs(signed_areas(orders)).argmax(1)]
     tidy = clockwise(tidy)
@@ -68,10 +74,14 @@ def _to_quad(points: np.ndarray) -> tuple[np.ndarray, bool]:
 
 def to_quads(outlines: Sequence[Outline]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Clockwise quads, which of them are as written, and which are mostly background."""
-    fitted = [_to_quad(outline.points) for outline in outlines]
-    quads, untouched = tidy_quads(np.reshape([quad for quad, _ in fitted], (-1, 4, 2)))
     had_four = np.array([len(outline.points) == 4 for outline in outlines], bool)
-    return quads, untouched & had_four, np.array([loose for _, loose in fitted], bool)
+    quads, loose = np.zeros((len(outlines), 4, 2)), np.zeros(len(outlines), bool)
+    quads[had_four] = np.reshape([o.points for o in compress(outlines, had_four)], (-1, 4, 2))
+    # Those that are still zero have repeated corners too.
+    for index in np.flatnonzero((quads == quads[:, [1, 2, 3, 0]]).all(axis=2).any(axis=1)):
+        quads[index], loose[index] = _to_quad(outlines[index].points)
+    quads, untouched = tidy_quads(quads)
+    return quads, untouched & had_four, loose
 
 
 def make_sample(
@@ -82,6 +92,8 @@ def make_sample(
     marked = np.array([outline.ignored for outline in outlines], bool)
     directed = np.array([outline.directed for outline in outlines], bool)
     degenerate = is_degenerate(quads)
+    texts = tuple(outline.text for outline in outlines)
+    all_quads = all(len(outline.points) == 4 for outline in outlines)
     return Sample(
         image,
         quads,
@@ -90,5 +102,7 @@ def make_sample(
         apply_exif=apply_exif,
         size=size,
         degenerate=int((degenerate & ~marked).sum()),
-        curved=int((loose & ~marked & ~degenerate).sum()),
+        curved_indices=tuple(np.flatnonzero(loose & ~marked & ~degenerate).tolist()),
+        polygons=() if all_quads else tuple(o.points.astype(np.float32) for o in outlines),
+        texts=texts if any(texts) else (),
     )

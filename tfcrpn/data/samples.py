@@ -22,11 +22,22 @@ class Sample:
     apply_exif: bool = False  # the labels refer to the picture as a viewer turns it
     size: tuple[int, int] = (0, 0)  # width and height, where the labels state them
     degenerate: int = 0  # how many labels are ignored for having no area
-    curved: int = 0  # how many are ignored because their rectangle is mostly background
+    curved_indices: Sequence[int] = ()  # ignored only because their rectangle is mostly background
+    polygons: Sequence[np.ndarray] = ()  # float32 (P, 2) each, as drawn; empty if all are quads
+    texts: Sequence[str] = ()  # "" where a label has no transcription; empty if none has
 
     @property
     def name(self) -> str:
         return self.image.name
+
+    @property
+    def curved(self) -> int:
+        return len(self.curved_indices)
+
+    @property
+    def is_curved(self) -> np.ndarray:
+        """bool (N,): the label is ignored for its shape alone, and its polygon is good text."""
+        return np.isin(np.arange(len(self.quads)), self.curved_indices)
 
     def read(self) -> np.ndarray:
         """The picture as uint8 (height, width, 3) RGB, in the frame that the labels refer to."""

@@ -25,6 +25,7 @@ from tfcrpn.images import SUFFIXES
 
 _LABEL_SUFFIXES = (".txt", ".gt", ".json")
 _TOOL_FILES = ("fileState.txt", "rec_gt.txt", "classes.txt")  # labelling tools' own records
+_LINES = "Lines.txt"  # the lines of the words in the Label.txt beside it
 
 
 def read_dataset(path: str | os.PathLike[str]) -> Sequence[Sample]:
@@ -71,6 +72,8 @@ def _read_files(files: list[Path], folder: Path, pictures: Pictures) -> list[Sam
     splits: dict[frozenset[str], Path] = {}
     for file in files:
         if file.suffix.lower() not in _LABEL_SUFFIXES or file.name in _TOOL_FILES:
+            continue
+        if file.name == _LINES and is_file(file.with_name(paddleocr.FILE_NAME)):
             continue
         if (found := _read_file(file, pictures)) is None:
             others.append(file)

@@ -55,13 +55,13 @@ def _parse_row(row: str) -> tuple[Outline, str]:
     if match := _QUAD.fullmatch(row):
         more, text = _further_corners(match[3] or "", gap=match[2])
         points = [*map(float, re.split(_GAP, match[1])), *more]
-        return Outline(points, _is_unreadable(text), directed=True), text
+        return Outline(points, directed=True, text=_transcription(text)), text
     if match := _BOX.fullmatch(row):
         left, top, right, bottom = map(float, re.split(_GAP, match[1]))
         if right < left or bottom < top:
             raise ValueError(f"expected left, top, right, bottom, got {match[1]!r}")
         text = match[2] or ""
-        return Outline(upright(left, top, right, bottom), _is_unreadable(text)), text
+        return Outline(upright(left, top, right, bottom), text=_transcription(text)), text
     raise ValueError(
         f'expected x1,y1,x2,y2,x3,y3,x4,y4,text or left,top,right,bottom,"text", got {row[:80]!r}'
     )
@@ -77,9 +77,11 @@ def _further_corners(rest: str, gap: str) -> tuple[list[float], str]:
     return [*map(float, fields[:count])], text
 
 
-def _is_unreadable(text: str) -> bool:
+def _transcription(text: str) -> str:
     # ICDAR 2017 MLT puts the name of the script before the text.
-    return text.rpartition(",")[2].strip('" ') == UNREADABLE
+    if text.rpartition(",")[2].strip('" ') == UNREADABLE:
+        return UNREADABLE
+    return text[1:-1] if re.fullmatch('".*"', text) else text
 
 
 def read(path: Path, pictures: Pictures) -> list[Sample]:

@@ -9,23 +9,25 @@ import numpy as np
 
 from tfcrpn.data.files import is_file, read_rows
 from tfcrpn.data.layout import Pictures
-from tfcrpn.data.outlines import MODEL_LABELLED, UNREADABLE, Outline, make_sample
+from tfcrpn.data.outlines import MODEL_LABELLED, Outline, make_sample
 from tfcrpn.data.samples import Sample
 
 # Editors turn the tab into spaces.
 ROW = re.compile(r"(.*?\.\w+)\s+(\[\s*(?:\{.*|\]))")
 FILE_NAME = "Label.txt"
+_UNTYPED = "TEMPORARY"  # PPOCRLabel's word for text that nobody has typed yet
 
 
 class _Word(msgspec.Struct):
     points: list[tuple[float, float]]
-    transcription: str | float | None = None
+    transcription: str | int | float | None = None
     difficult: bool = False
     directed: bool = False  # written by `tfcrpn synth`
 
     def outline(self) -> Outline:
-        ignored = self.difficult or self.transcription in (UNREADABLE, "*")
-        return Outline(self.points, ignored, self.directed)
+        text = "" if self.transcription in (None, _UNTYPED, "*") else str(self.transcription)
+        ignored = self.difficult or self.transcription == "*"
+        return Outline(self.points, ignored, self.directed, text)
 
 
 def read(path: Path, pictures: Pictures) -> list[Sample]:
@@ -46,7 +48,7 @@ def append(image: Path, quads: np.ndarray, scores: np.ndarray) -> None:
     """Adds a model's labels to the file beside `image`, where PPOCRLabel looks for them."""
     words = [
         {
-            "transcription": "TEMPORARY",  # PPOCRLabel's word for text that nobody has typed yet
+            "transcription": _UNTYPED,
             "points": quad,
             "difficult": False,
             "score": round(score, 4),
