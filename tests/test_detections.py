@@ -5,10 +5,10 @@ import weakref
 
 import numpy as np
 import pytest
-from fakes import QUADS, BarDetector, bars, encoded
+from fakes import BARS, QUADS, BarDetector, bars, encoded
 from PIL import Image
 
-from tfcrpn import InputError
+from tfcrpn import Detections, InputError
 
 detect = BarDetector()
 
@@ -22,6 +22,49 @@ def test_scores_follow_their_quads_into_reading_order():
     np.testing.assert_array_equal(found.quads, QUADS)
     np.testing.assert_allclose(found.scores, [0.6, 0.75, 0.9])
     assert json.loads(found.to_json(image="a")) == {"image": "a", **found.to_dict()}
+
+
+def rows(*boxes):
+    quads = np.float32([[(x, y), (r, y), (r, b), (x, b)] for x, y, r, b in boxes]).reshape(-1, 4, 2)
+    return Detections(quads, np.ones(len(quads), np.float32), 120, 80)
+
+
+def shuffled_page():
+    lines = rows((10, 50, 70, 62), (10, 66, 70, 78), (10, 10, 100, 22))
+    words = rows(BARS[1], BARS[2], BARS[0]).with_lines(lines, [2, 0, 2])
+    return words.with_texts(["b", "c", "a"], ["c", "no words", "a b"])
+
+
+def test_words_lines_and_texts_stay_together_in_reading_order():
+    found = shuffled_page().in_reading_order()
+    np.testing.assert_array_equal(found.quads, QUADS)
+    assert found.texts == ["a", "b", "c"] and found.text == "a b\nc\nno words"
+    assert found.line.tolist() == [0, 0, 1] and found.line.dtype == np.int32
+    plain = found.to_dict()
+    assert plain["detections"][2] == {"quad": QUADS[2].tolist(), "score": 1, "line": 1, "text": "c"}
+    assert plain["lines"][1] == {"quad": QUADS[2].tolist(), "score": 1, "text": "c"}
+
+
+def test_the_words_of_a_vertical_line_run_down_it():
+    words = rows((10, 40, 22, 52), (11, 10, 23, 22)).with_lines(rows((10, 10, 23, 52)), [0, 0])
+    assert words.in_reading_order().quads[:, 0, 1].tolist() == [10, 40]
+
+
+def test_a_selection_keeps_its_own_lines():
+    found = shuffled_page().in_reading_order()
+    assert (found[2].text, found[2].line.tolist(), found[2].texts) == ("c", [0], ["c"])
+    assert found[::-1].text == found.text and found[::-1].line.tolist() == [1, 0, 0]
+    assert found[found.scores > 1].to_dict()["lines"] == []
+
+
+def test_without_lines_each_word_is_its_own():
+    found = rows(*BARS)[1:]
+    assert found.lines is found and found.line.tolist() == [0, 1]
+    assert len(rows().with_lines(rows(), []).in_reading_order().lines) == 0
+    with pytest.raises(ValueError, match="text=True"):
+        _ = found.text
+    with pytest.raises(ValueError, match="expected 2 rows of 1 lines"):
+        found.with_lines(found[0], [0, -1])
 
 
 def test_map_returns_the_error_of_a_lazily_opened_image_in_its_turn():

@@ -1,14 +1,15 @@
 """The text found in one picture."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfcrpn.errors import InputError
+from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import Picture, read_image
+from tfcrpn.reading.order import reading_order
 from tfcrpn.rendering import notebook
 from tfcrpn.rendering.drawing import crop_quad, draw_quads, fill_quads
 
@@ -29,7 +30,11 @@ class Detections:
     scores: np.ndarray  # float32 (N,)
     width: int
     height: int
-    source: object = field(default=None, repr=False, kw_only=True)  # see `notebook.remember`
+    _: KW_ONLY
+    texts: Sequence[str] | None = None  # one for each quad, if the text was read
+    source: object = field(default=None, repr=False)  # see `notebook.remember`
+    _lines: "Detections | None" = field(default=None, repr=False)  # see `with_lines`
+    _line: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.scores.ndim != 1 or self.quads.shape != (len(self.scores), 4, 2):
@@ -37,6 +42,48 @@ class Detections:
                 f"expected quads (N, 4, 2) and scores (N,), got {self.quads.shape} "
                 f"and {self.scores.shape}"
             )
+        if self.texts is not None and len(self.texts) != len(self):
+            raise ValueError(f"expected {len(self)} texts, got {len(self.texts)}")
+
+    @property
+    def lines(self) -> "Detections":
+        """One detection for each line of text. Without any given, each word is its own line."""
+        return self if self._lines is None else replace(self._lines, source=self.source)
+
+    @property
+    def line(self) -> np.ndarray:
+        """int32 (N,): the row of `lines` that each word lies in."""
+        return np.arange(len(self), dtype=np.int32) if self._line is None else self._line
+
+    @property
+    def text(self) -> str:
+        """The text of the lines, with a newline between each two."""
+        if (texts := self.lines.texts) is None:
+            raise UsageError("the text was not read: give text=True to the detector")
+        return "\n".join(texts)
+
+    def with_lines(self, lines: "Detections", line: np.ndarray) -> "Detections":
+        """These words, each lying in the row of `lines` that `line` (N,) gives."""
+        line = np.asarray(line, np.int32)
+        if line.shape != (len(self),) or ((line < 0) | (line >= len(lines))).any():
+            raise ValueError(f"expected {len(self)} rows of {len(lines)} lines, got {line}")
+        return replace(self, _lines=lines, _line=line)
+
+    def with_texts(self, words: Sequence[str], lines: Sequence[str]) -> "Detections":
+        """These detections with a text for each word and for each line."""
+        read_lines = replace(self.lines, texts=list(lines))
+        return replace(self, texts=list(words)).with_lines(read_lines, self.line)
+
+    def in_reading_order(self) -> "Detections":
+        """The lines sorted as they are read, and the words by line and then along it."""
+        order = reading_order(self.lines.quads)
+        if self._lines is None:
+            return self[order]
+        lines, line = self._lines[order], np.argsort(order)[self.line]
+        sides = lines.quads[:, [1, 3]] - lines.quads[:, :1]  # the top and the left
+        longer = sides[np.arange(len(lines)), np.linalg.norm(sides, axis=-1).argmax(axis=1)]
+        along = (self.quads.mean(axis=1) * longer[line]).sum(axis=1)
+        return self.with_lines(lines, line)[np.lexsort((along, line))]
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -45,8 +92,16 @@ class Detections:
         return map(Detection, self.quads, self.scores.tolist())
 
     def __getitem__(self, index: int | slice | list[int] | np.ndarray) -> "Detections":
+        """A selection of words keeps only the lines that they lie in."""
         rows = np.atleast_1d(np.arange(len(self))[index])
-        return replace(self, quads=self.quads[rows], scores=self.scores[rows])
+        texts = None if self.texts is None else [self.texts[row] for row in rows]
+        chosen = replace(self, quads=self.quads[rows], scores=self.scores[rows], texts=texts)
+        if self._lines is None:
+            return chosen
+        if np.bincount(rows, minlength=len(self)).all():  # only reordered
+            return chosen.with_lines(self._lines, self.line[rows])
+        kept, line = np.unique(self.line[rows], return_inverse=True)
+        return chosen.with_lines(self._lines[kept], line)
 
     def _repr_png_(self) -> bytes:
         return notebook.preview(self.source, self.quads, self.width, self.height)
@@ -72,11 +127,22 @@ class Detections:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with coordinates to a tenth of a pixel."""
-        detections = [
-            {"quad": quad.astype(float).round(1).tolist(), "score": round(score, 4)}
-            for quad, score in self
-        ]
-        return {"width": self.width, "height": self.height, "detections": detections}
+        return {
+            "width": self.width,
+            "height": self.height,
+            "detections": self._rows(line=self.line.tolist()),
+            "lines": self.lines._rows(),
+        }
+
+    def _rows(self, **more: Sequence[Any]) -> list[dict[str, Any]]:
+        columns = {
+            "quad": self.quads.astype(float).round(1).tolist(),
+            "score": self.scores.astype(float).round(4).tolist(),
+            **more,
+        }
+        if self.texts is not None:
+            columns["text"] = self.texts
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def to_json(self, **first: Any) -> str:
         """`to_dict` as one line, after any other keys given, such as `image="a.jpg"`."""

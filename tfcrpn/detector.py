@@ -16,7 +16,6 @@ from tfcrpn.detections import Detections
 from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import Picture, read_image
 from tfcrpn.model.storage import StoredModel, load_model
-from tfcrpn.reading.order import reading_order
 from tfcrpn.rendering import notebook
 from tfcrpn.rendering.drawing import fill_quads
 
@@ -40,7 +39,7 @@ class BaseDetector(abc.ABC):
     def __call__(self, picture: Picture) -> Detections:
         """Takes a path, encoded bytes, a uint8 RGB array or a PIL image. Raises `InputError`."""
         found = self._detect(picture)
-        return replace(found[reading_order(found.quads)], source=notebook.remember(picture))
+        return replace(found.in_reading_order(), source=notebook.remember(picture))
 
     def redact(self, picture: Picture) -> np.ndarray:
         """The picture, as RGB, with everything that may be text filled in black.

@@ -33,8 +33,9 @@ def test_an_unreadable_image_costs_one_line_and_the_rest_go_on(tmp_path):
         "width": 50,
         "height": 40,
         "detections": [],
+        "lines": [],
     }
-    assert shop["detections"][0].keys() == {"quad", "score"}
+    assert shop["detections"][0].keys() == {"quad", "score", "line"}
 
 
 @pytest.mark.parametrize("format", ["json", "icdar"])
