@@ -98,7 +98,7 @@ def _load(args: argparse.Namespace) -> "Versions":
         watch(versions, args.file_system_poll_wait_seconds)
         return versions
     with tempfile.TemporaryDirectory(prefix="tfcrpn-") as scratch:
-        export([load_local_detector(args)], Path(scratch), native_ops=has_native_ops)
+        export(load_local_detector(args), Path(scratch), native_ops=has_native_ops)
         versions = Versions(Path(scratch))
         versions.refresh()
     return versions
