@@ -12,7 +12,7 @@ OFFICIAL = shutil.which("tensorflow_model_server")
 
 @pytest.fixture(scope="session")
 def detector():
-    return Detector.load()
+    return Detector.load(precision="float32")
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from serving_support import assert_same_boxes, request_for
-from support import SAMPLE, finish, shapely_iou, start_python
+from support import SAMPLE, finish, start_python
 from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
@@ -59,8 +59,8 @@ def test_a_loader_runs_it_without_tfcrpn(exported, found, loader, onednn):
         start_python(*loader, exported, SAMPLE, *names, python=PYTHON, TF_ENABLE_ONEDNN_OPTS=onednn)
     )
     quads = np.reshape(json.loads(out), (-1, 4, 2))
-    # Loosely, because another TensorFlow or setting may choose the other precision.
-    assert len(quads) == len(found) and shapely_iou(quads, found.quads).max(axis=1).min() > 0.9
+    distances = np.abs(found.quads[:, None] - quads).max((2, 3))
+    assert len(quads) == len(found) and distances.min(axis=1).max() <= 0.1
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_loader_runs_it_without_tfcrpn(exported, found, loader, onednn):
 def test_the_command_writes_the_next_version_with_its_options(tmp_path, capsys, options):
     for name in ("007", "notes"):
         (tmp_path / name).mkdir()
-    assert main(["export", "--out", str(tmp_path), "--precision", "float32", *options]) == 0
+    assert main(["export", "--out", str(tmp_path), *options]) == 0
     folder = tmp_path / "8"
     assert capsys.readouterr().out == f"{folder}\n"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["007", "8", "notes"]
