@@ -66,6 +66,15 @@ def test_pre_labelled_pictures_read_back_for_training(format, caplog):
     assert "model-labelled" in labels.read_text()
 
 
+def test_unchecked_boxes_outlast_ppocrlabel_rewriting_its_labels():
+    put({"in/a.png": encoded(bars()), "in/b.png": encoded(bars(1))})
+    assert tfcrpn("detect in --format paddleocr --out out") == 0
+    checked, unchecked = Path("out/Label.txt").read_text().splitlines()
+    Path("out/Label.txt").write_text(checked)
+    assert Path("out/Cache.cach").read_text().splitlines() == [checked, unchecked]
+    assert len(read_dataset(Path("out"))) == 1  # training takes only what was checked
+
+
 def test_corrected_labels_are_never_replaced(capsys):
     put({"a.png": encoded(bars())})
     assert tfcrpn("detect a.png --format labelme --out out") == 0

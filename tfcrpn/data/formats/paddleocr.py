@@ -15,6 +15,8 @@ from tfcrpn.data.samples import Sample
 # Editors turn the tab into spaces.
 ROW = re.compile(r"(.*?\.\w+)\s+(\[\s*(?:\{.*|\]))")
 FILE_NAME = "Label.txt"
+# On closing, PPOCRLabel drops unchecked pictures from Label.txt. It keeps those in this file.
+CACHE_NAME = "Cache.cach"
 _UNTYPED = "TEMPORARY"  # PPOCRLabel's word for text that nobody has typed yet
 
 
@@ -45,7 +47,7 @@ def read(path: Path, pictures: Pictures) -> list[Sample]:
 
 
 def append(image: Path, quads: np.ndarray, scores: np.ndarray) -> None:
-    """Adds a model's labels to the file beside `image`, where PPOCRLabel looks for them."""
+    """Adds a model's labels to the files beside `image`, where PPOCRLabel looks for them."""
     words = [
         {
             "transcription": _UNTYPED,
@@ -56,8 +58,9 @@ def append(image: Path, quads: np.ndarray, scores: np.ndarray) -> None:
         }
         for quad, score in zip(np.rint(quads).astype(int).tolist(), scores.tolist(), strict=True)
     ]
-    with image.with_name(FILE_NAME).open("a", encoding="utf-8", errors="replace") as file:
-        file.write(f"{_key(image.resolve())}\t{json.dumps(words)}\n")
+    for name in (FILE_NAME, CACHE_NAME):
+        with image.with_name(name).open("a", encoding="utf-8", errors="replace") as file:
+            file.write(f"{_key(image.resolve())}\t{json.dumps(words)}\n")
 
 
 def _key(image: Path) -> str:
