@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image, TiffImagePlugin
 
 from tfcrpn import InputError, pages
-from tfcrpn.images import find_images, read_image
+from tfcrpn.images import count_pixels, find_images, read_image
 
 FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF"]
 detect = BarDetector()
@@ -33,7 +33,7 @@ def test_the_format_is_told_by_the_content_and_not_the_name(format, tmp_path):
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"keep_rgb": True}])
 @pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
 def test_a_jpeg_has_the_pixels_that_pillow_gives(mode, options):
-    noise = np.random.default_rng(0).integers(0, 256, (37, 51, 3), np.uint8)
+    noise = np.random.default_rng(0).integers(0, 256, (137, 51, 3), np.uint8)
     file = encoded(Image.fromarray(noise).convert(mode), "JPEG", **options)
     np.testing.assert_array_equal(read_image(file), Image.open(io.BytesIO(file)).convert("RGB"))
 
@@ -75,6 +75,43 @@ def test_a_document_is_read_by_pages_and_never_in_part(format):
     np.testing.assert_allclose(found[-1].quads, QUADS, atol=1)
     with pytest.raises(InputError, match=r"has 3 pages.*tfcrpn\.pages"):
         detect(file)
+
+
+@pytest.mark.parametrize("start", [b"\xef\xbb\xbf\n", b"HTTP/1.1 200 OK\r\n\r\n", bytes(1024)])
+def test_bytes_before_a_pdf_are_passed_over(start):
+    found = detect.map(pages(start + document("PDF", resolution=200)))
+    assert [len(page) for page in found] == [1, 2, 3]
+
+
+def test_a_picture_that_mentions_pdf_is_still_a_picture():
+    assert len(detect(encoded(bars(), "JPEG", comment="made from %PDF-1.7"))) == 3
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize(
+    ("stored", "dpi"), [((120, 40), (204, 102)), ((60, 80), (204, 408)), ((120, 80), (204, 196))]
+)
+def test_a_fax_is_stretched_to_square_pixels(stored, dpi, orientation):
+    fax = bars().resize(stored).convert("1", dither=Image.Dither.NONE)
+    dpi = dpi if orientation == 1 else dpi[::-1]
+    file = stored_turned(fax, orientation, "TIFF", dpi=dpi, compression="group4")
+    image = Image.open(io.BytesIO(file))
+    for picture in (file, image, image):
+        np.testing.assert_array_equal(detect(picture).quads, QUADS)
+    assert read_image(file, square=False).shape[1::-1] == stored  # as labelling tools show it
+
+
+@pytest.mark.parametrize("dpi", [(0, 0), (300, 0), (300, 1)])
+def test_a_senseless_resolution_is_ignored(dpi):
+    assert read_image(encoded(bars(), "TIFF", dpi=dpi)).shape == (80, 120, 3)
+
+
+def test_pixels_are_counted_without_decoding():
+    pictures = [bars(), np.asarray(bars()), encoded(bars(), "BMP")[:200]]
+    pictures += [pages(document(format, resolution=200))[1] for format in ("TIFF", "PDF")]
+    pictures += [encoded(bars(), "PDF", resolution=200)]
+    assert {count_pixels(picture) for picture in pictures} == {120 * 80}
+    assert count_pixels(b"no picture") == count_pixels("missing.png") == 0
 
 
 def test_a_pdf_keeps_its_colours_and_a_vast_page_is_rendered_smaller():

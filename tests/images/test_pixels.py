@@ -25,6 +25,12 @@ def test_deep_grey_is_scaled_and_not_clipped(white, format):
     assert read_image(encoded(Image.fromarray(ramp), format))[0, :, 0].tolist() == [*range(256)]
 
 
+@pytest.mark.parametrize("dtype", ["<u2", ">u2", "<f4"])
+def test_deep_white_is_zero_is_not_inverted(dtype):
+    file = encoded(Image.fromarray(((255.0 - INK) * 257).astype(dtype)), "TIFF", tiffinfo={262: 0})
+    np.testing.assert_array_equal(read_image(file), RGB)
+
+
 @pytest.mark.parametrize("shade", [0, 255])
 @pytest.mark.parametrize("format", ["PNG", "GIF", "TIFF", "WEBP"])
 @pytest.mark.parametrize("colours", [1, 3])

@@ -21,6 +21,19 @@ def test_margin_is_a_share_of_the_shorter_side():
     np.testing.assert_array_equal(crop_quad(IMAGE, QUAD, margin=0.2), IMAGE[18:32, 8:52])
 
 
+def test_a_long_crop_is_exact():
+    wide = np.tile(IMAGE, (1, 100, 1))
+    quad = np.float32([[3, 5], [6001, 5], [6001, 42], [3, 42]])
+    np.testing.assert_array_equal(crop_quad(wide, quad), wide[5:42, 3:6001])
+
+
+def test_a_crop_undoes_perspective():
+    x, y = np.meshgrid(np.arange(64) * 4 + 2, np.arange(48) * 4 + 2)
+    quad = np.float32([[8, 6], [56, 12], [50, 36], [12, 42]])
+    crop = crop_quad(np.uint8(np.dstack([x, y, y])), quad)
+    np.testing.assert_allclose(crop[[0, 0, -1, -1], [0, -1, -1, 0], :2] / 4, quad, atol=1.2)
+
+
 def test_quad_without_area_gives_one_pixel():
     assert crop_quad(IMAGE, np.zeros((4, 2))).shape == (1, 1, 3)
 

@@ -2,15 +2,15 @@
 
 import struct
 
-import cv2
 import numpy as np
 from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import IMAGEWIDTH, X_RESOLUTION, Y_RESOLUTION, TiffImageFile
+from PIL.TiffImagePlugin import PHOTOMETRIC_INTERPRETATION as PHOTOMETRIC
 
 MAX_PIXELS = 500_000_000  # the largest phone photos have 200 million
 LIGHT_INK = 160  # a transparent picture whose mean grey is above this is laid on black
-
-# EXIF orientations 5 to 8 are transposed. Then these are flipped, by `cv2.flip`'s code.
-_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+# Pixels are made square between these: a fine fax, of 204 by 196 dpi, is near enough.
+_PIXEL_ASPECTS = 1.1, 4.5
 
 
 def check_size(width: int, height: int) -> None:
@@ -45,36 +45,57 @@ def _advice(array: np.ndarray) -> str | None:
     return None
 
 
-def from_image(image: Image.Image, apply_exif: bool) -> np.ndarray:
-    check_size(*image.size)
+def from_image(image: Image.Image, apply_exif: bool, square: bool = True) -> np.ndarray:
+    check_size(*square_size(image))
     image.load()  # turns a TIFF, and takes away its orientation
     plain = image
     if plain.mode.startswith(("I", "F")):
-        plain = _stretch(plain)
+        plain = _to_8_bits(plain)
     if plain.has_transparency_data:
         plain = _flatten(plain if plain.mode == "RGBA" else plain.convert("RGBA"))
-    if plain.mode == "L":
-        pixels = cv2.cvtColor(np.asarray(plain), cv2.COLOR_GRAY2RGB)
-    else:
-        pixels = np.asarray(plain if plain.mode == "RGB" else plain.convert("RGB"))
-    return turned(pixels, image) if apply_exif else pixels
+    if plain.mode != "RGB":
+        plain = plain.convert("RGB")
+    if square and (size := square_size(image)) != plain.size:
+        plain = plain.resize(size, Image.Resampling.BILINEAR)
+    pixels = np.asarray(plain)
+    return np.ascontiguousarray(turned(pixels, image)) if apply_exif else pixels
 
 
 def turned(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
-    """The `pixels` of `image`, turned as its EXIF orientation says."""
+    """A view of the `pixels` of `image`, turned as its EXIF orientation says."""
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
     except (SyntaxError, ValueError, struct.error):  # viewers ignore damaged EXIF too
         return pixels
     if orientation in (5, 6, 7, 8):
-        pixels = cv2.transpose(pixels)
-    return cv2.flip(pixels, _FLIPS[orientation]) if orientation in _FLIPS else pixels
+        pixels = pixels.swapaxes(0, 1)
+    down = -1 if orientation in (3, 4, 7, 8) else 1
+    across = -1 if orientation in (2, 3, 6, 7) else 1
+    return pixels[::down, ::across]
 
 
-def _stretch(image: Image.Image) -> Image.Image:
-    """Scales deep grey to 8 bits. Pillow would clip it to 255 and leave a white picture."""
+def square_size(image: Image.Image) -> tuple[int, int]:
+    """The size at which a viewer shows it: a fax's pixels are about twice as high as wide."""
+    if not isinstance(image, TiffImageFile):  # viewers ignore the resolution of other formats
+        return image.size
+    tags = image.tag_v2
+    across, down = float(tags.get(X_RESOLUTION, 0)), float(tags.get(Y_RESOLUTION, 0))
+    if image.width != tags[IMAGEWIDTH]:  # turned by its orientation
+        across, down = down, across
+    finer, coarser = max(across, down), min(across, down)
+    if not _PIXEL_ASPECTS[0] * coarser < finer < _PIXEL_ASPECTS[1] * coarser:
+        return image.size
+    return round(image.width * finer / across), round(image.height * finer / down)
+
+
+def _to_8_bits(image: Image.Image) -> Image.Image:
+    """Scales deep grey. Pillow would clip it to 255 and leave a white picture."""
     deep = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0).clip(0)
-    return Image.fromarray(cv2.convertScaleAbs(deep, alpha=255 / (float(deep.max()) or 1)))
+    deep *= 255 / (float(deep.max()) or 1)
+    grey = np.rint(deep, out=deep).astype(np.uint8)
+    # Pillow inverts WhiteIsZero only up to 8 bits.
+    is_inverted = isinstance(image, TiffImageFile) and image.tag_v2.get(PHOTOMETRIC) == 0
+    return Image.fromarray(~grey if is_inverted else grey)
 
 
 def _flatten(image: Image.Image) -> Image.Image:

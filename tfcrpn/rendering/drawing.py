@@ -2,8 +2,8 @@
 
 import math
 
-import cv2
 import numpy as np
+from PIL import Image, ImageDraw
 
 from tfcrpn.geometry.quads import box_corners, enclosing_boxes
 
@@ -18,7 +18,8 @@ GREY: Colour = (160, 160, 160)
 REDACTION_MARGIN = 0.3  # of a box's shorter side: accents and descenders reach beyond the box
 JPEG_BLOCK = 8  # a JPEG has a faint echo of each letter as far as this many pixels away
 
-_SHIFT = 4  # OpenCV draws at fractions of a pixel when given fixed-point coordinates
+_SMOOTHING_PIXELS = 250_000  # an outline is drawn larger, on up to this many, and then reduced
+_RECTANGLE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
 def draw_quads(image: np.ndarray, quads: np.ndarray, colour: Colour = GREEN) -> np.ndarray:
@@ -27,10 +28,20 @@ def draw_quads(image: np.ndarray, quads: np.ndarray, colour: Colour = GREEN) -> 
     # In proportion to the picture, but never so thick as to hide its text.
     heights = _sizes(quads).min(axis=1) if len(quads) else 0
     thickness = max(1, round(min(math.sqrt(canvas.size / 3) / 600, np.median(heights) / 8)))
-    for quad in _fixed_point(quads):
-        cv2.polylines(canvas, [quad], True, colour, thickness, cv2.LINE_AA, _SHIFT)
-        radius = (thickness + 2) << _SHIFT
-        cv2.circle(canvas, quad[0].tolist(), radius, colour, cv2.FILLED, cv2.LINE_AA, _SHIFT)
+    radius = thickness + 2.5
+    for quad in quads:
+        window, origin = _window(canvas, quad, radius)
+        height, width = window.shape[:2]
+        zoom = int(np.clip(math.sqrt(_SMOOTHING_PIXELS / (width * height)), 1, 4))
+        mask = Image.new("L", (width * zoom, height * zoom))
+        corners = _points((quad - origin) * zoom)
+        pen = ImageDraw.Draw(mask)
+        pen.line(corners + corners[:2], 255, round((thickness + 0.4) * zoom), joint="curve")
+        pen.circle(corners[0], radius * zoom, 255)
+        cover = np.asarray(mask.reduce(zoom))
+        rows, columns = cover.nonzero()
+        opacity = cover[rows, columns, None] / 255
+        window[rows, columns] = np.rint(window[rows, columns] * (1 - opacity) + opacity * colour)
     return canvas
 
 
@@ -45,14 +56,17 @@ def fill_quads(image: np.ndarray, quads: np.ndarray) -> np.ndarray:
     boxes = enclosing_boxes(quads)
     margins = np.maximum(REDACTION_MARGIN * boxes[:, 2:4].min(axis=1), JPEG_BLOCK)
     boxes[:, 2:4] += 2 * margins[:, None]
-    for quad in _fixed_point(box_corners(boxes)):
-        cv2.fillConvexPoly(canvas, quad, (0, 0, 0), cv2.LINE_8, _SHIFT)
+    for quad in box_corners(boxes):
+        window, origin = _window(canvas, quad, 1)
+        mask = Image.new("L", window.shape[1::-1], 1)
+        ImageDraw.Draw(mask).polygon(_points(quad - origin), 0)
+        window *= np.asarray(mask)[..., None]
     return canvas
 
 
 def scaled(image: np.ndarray, scale: float) -> np.ndarray:
-    size = [max(round(side * scale), 1) for side in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    width, height = (max(round(side * scale), 1) for side in image.shape[1::-1])
+    return np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.HAMMING))
 
 
 def crop_quad(image: np.ndarray, quad: np.ndarray, margin: float = 0.0) -> np.ndarray:
@@ -60,30 +74,47 @@ def crop_quad(image: np.ndarray, quad: np.ndarray, margin: float = 0.0) -> np.nd
 
     `margin` adds that fraction of the shorter side all round.
     """
-    quad = np.asarray(quad, np.float32)
+    quad = np.asarray(quad, float)
     size = np.maximum(np.rint(_sizes(quad)), 1)
     border = round(margin * size.min())
-    # Warped from a window, since OpenCV 4 refuses a source more than 32,767 pixels long.
-    reach, last = 2 * border + 4, np.array(image.shape[1::-1]) - 1
-    left, top = origin = (quad.min(axis=0) - reach).astype(int).clip(0, last)
-    right, bottom = (quad.max(axis=0) + reach).astype(int).clip(0, last) + 1
-    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * size + border
-    warp = cv2.getPerspectiveTransform(*(np.array([quad - origin, corners], np.float32) - 0.5))
-    return cv2.warpPerspective(
-        image[top:bottom, left:right],
-        warp,
-        [int(side) + 2 * border for side in size],
-        flags=cv2.INTER_CUBIC,
-        borderMode=cv2.BORDER_REPLICATE,
+    reach = 2 * border + 4
+    origin, end = np.floor([quad.min(axis=0) - reach, quad.max(axis=0) + reach]).astype(int)
+    window, inside = _window(image, quad, reach)
+    # Beyond the picture, its edge is repeated.
+    before, after = (inside - origin).clip(0), (end - inside - window.shape[1::-1]).clip(0)
+    if before.any() or after.any():
+        window = np.pad(window, [(before[1], after[1]), (before[0], after[0]), (0, 0)], "edge")
+    warp = _homography(_RECTANGLE * size + border, quad - inside + before)
+    width, height = (int(side) + 2 * border for side in size)
+    crop = Image.fromarray(window).transform(
+        (width, height), Image.Transform.PERSPECTIVE, warp, Image.Resampling.BICUBIC
     )
+    return np.array(crop)
+
+
+def _homography(sources: np.ndarray, targets: np.ndarray) -> list[float]:
+    """The first eight entries of the 3 by 3 matrix that takes four points to four others."""
+    rows = np.zeros((4, 2, 8))
+    rows[:, 0, :3] = rows[:, 1, 3:6] = np.column_stack([sources, np.ones(4)])
+    rows[..., 6:] = -targets[:, :, None] * sources[:, None, :]
+    entries = np.linalg.lstsq(rows.reshape(8, 8), targets.ravel())[0]
+    # Pillow truncates what it interpolates, so an error in the last digit would darken pixels.
+    return [*entries[:6].round(6).tolist(), *entries[6:].round(11).tolist()]
+
+
+def _window(image: np.ndarray, quad: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """A view, never empty, of what is within `reach` of the quad's bounds, and its top-left."""
+    bounds = np.floor([quad.min(axis=0) - reach, quad.max(axis=0) + reach]).astype(int)
+    (left, top), (right, bottom) = bounds = bounds.clip(0, np.array(image.shape[1::-1]) - 1)
+    return image[top : bottom + 1, left : right + 1], bounds[0]
+
+
+def _points(quad: np.ndarray) -> list[tuple[int, int]]:
+    """The pixels that the corners lie in."""
+    return [(x, y) for x, y in np.floor(quad).astype(int).tolist()]
 
 
 def _sizes(quads: np.ndarray) -> np.ndarray:
     """The (..., 2) widths and heights of (..., 4, 2) quads."""
     sides = np.linalg.norm(np.roll(quads, -1, axis=-2) - quads, axis=-1)
     return (sides[..., :2] + sides[..., 2:]) / 2
-
-
-def _fixed_point(quads: np.ndarray) -> np.ndarray:
-    # OpenCV puts whole coordinates at the centres of pixels.
-    return np.rint((np.asarray(quads) - 0.5) * 2**_SHIFT).astype(np.int32)

@@ -5,18 +5,20 @@ import contextlib
 import io
 import math
 import os
+import weakref
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from tfcrpn.errors import InputError
-from tfcrpn.images import Page, Picture, is_stream, read_image
+from tfcrpn.images import Page, Picture, count_pixels, is_stream, read_image
 from tfcrpn.rendering.drawing import draw_quads, scaled
 
 SHOWN_PIXELS = 1_000_000
+KEPT_PIXELS = 16_000_000  # a larger array or image shows only while the caller holds it
 
-_recent: collections.deque[tuple[object, Picture]] = collections.deque(maxlen=4)
+_recent: collections.deque[tuple[object, Picture | weakref.ref]] = collections.deque(maxlen=4)
 
 
 def remember(picture: Picture) -> object:
@@ -25,7 +27,8 @@ def remember(picture: Picture) -> object:
         return os.fspath(picture)
     if isinstance(picture, Page) and not isinstance(picture.file, bytes):
         return picture
-    _recent.append((ticket := object(), picture))
+    is_large = isinstance(picture, np.ndarray | Image.Image) and count_pixels(picture) > KEPT_PIXELS
+    _recent.append((ticket := object(), weakref.ref(picture) if is_large else picture))
     return ticket
 
 
@@ -44,6 +47,7 @@ def _recall(handle: object) -> np.ndarray | None:
     with contextlib.suppress(InputError):
         if isinstance(handle, Page) or (isinstance(handle, str) and not is_stream(Path(handle))):
             return read_image(handle)
-        if (picture := dict(_recent.copy()).get(handle)) is not None:
+        kept = dict(_recent.copy()).get(handle)
+        if (picture := kept() if isinstance(kept, weakref.ref) else kept) is not None:
             return read_image(picture)
     return None
