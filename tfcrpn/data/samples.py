@@ -43,7 +43,7 @@ class Sample:
         """The picture as uint8 (height, width, 3) RGB, in the frame that the labels refer to."""
         encoded = read_bytes(self.image)
         try:
-            pixels = read_image(encoded, apply_exif=self.apply_exif)
+            pixels = read_image(encoded, apply_exif=self.apply_exif, square=False)
         except InputError as error:
             raise InputError(f"{self.image}: {str(error).removeprefix('image: ')}") from None
         height, width = pixels.shape[:2]
