@@ -94,7 +94,7 @@ def random_calls() -> Iterator[functools.partial]:
 
 def recorded_calls(picture: Path) -> list[functools.partial]:
     """What the shipped model asks of the ops in one look at this picture."""
-    finder, calls = Detector.load().finder, []
+    finder, calls = Detector.load().keras_engine, []
 
     def record(op: Callable, *args: Any, **kwargs: Any) -> Any:
         calls.append(functools.partial(op, *args, **kwargs))

@@ -82,7 +82,7 @@ def stages(detector: "Detector") -> dict[str, Way]:
     start_keras()
     from tfcrpn.ops.runtime import compile_for_any_size
 
-    pipeline = detector.finder.pipeline
+    pipeline = detector.keras_engine.pipeline
 
     def up_to(*fields: str) -> Way:
         def look(pixels: Any) -> list[object]:

@@ -1,6 +1,7 @@
 """A picture goes in, and `Detections` come out."""
 
 import abc
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,14 +14,21 @@ from PIL import Image
 from tfcrpn._concurrency import map_ahead
 from tfcrpn.config import Precision, Proposals
 from tfcrpn.detections import Detections
+from tfcrpn.engines import Engine
+from tfcrpn.engines.devices import has_gpu
+from tfcrpn.engines.litert import LiteRtEngine
+from tfcrpn.engines.silence import start_keras
 from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import Picture, read_image
-from tfcrpn.model.storage import StoredModel, load_model
+from tfcrpn.model.storage import StoredModel, load_model, locate
 from tfcrpn.rendering import notebook
 from tfcrpn.rendering.drawing import fill_quads
 
 if TYPE_CHECKING:
+    from tfcrpn.engines.keras_engine import KerasEngine
     from tfcrpn.inference.pipeline import Stages
+
+MOST_SCALE = 4
 
 
 class BaseDetector(abc.ABC):
@@ -97,21 +105,27 @@ class Detector(BaseDetector):
         threshold: float | None = None,
         scale: float | None = None,
         precision: Precision | None = None,
+        litert: LiteRtEngine | None = None,
     ) -> None:
+        """`litert` holds the same model. Without it, or with options that it lacks, Keras runs."""
         architecture, decoding = model.description.architecture, model.description.decoding
         self.proposals = mode = proposals or decoding.proposals
         if mode not in architecture.modes:
             raise UsageError(
                 f"this model's proposals are {', '.join(architecture.modes)}, not {mode}"
             )
-        self.threshold = decoding.thresholds.get(mode, 0.5) if threshold is None else threshold
         if precision not in (None, *get_args(Precision)):
             raise UsageError(f"precision is {' or '.join(get_args(Precision))}, not {precision}")
+        if scale is not None and not 0 < scale <= MOST_SCALE:
+            raise UsageError(f"scale is above 0 and at most {MOST_SCALE}, not {scale}")
+        self.threshold = decoding.thresholds.get(mode, 0.5) if threshold is None else threshold
+        self.scale = scale or 1.0
 
-        from tfcrpn.engines.keras_engine import Finder
-
-        decoding = decoding.but(proposals=mode, scale=scale)
-        self.finder = Finder(model, decoding, self.threshold, precision)
+        description = model.description.but(decoding=decoding.but(proposals=mode))
+        self._model, self._precision = model._replace(description=description), precision
+        is_usual = mode == decoding.proposals and not precision
+        self._litert = litert if is_usual and not has_gpu() else None
+        self.threads = self.engine.concurrency + 1
 
     @classmethod
     def load(
@@ -129,7 +143,7 @@ class Detector(BaseDetector):
             proposals: "corner" (CRPN), "dense" (EAST) or "fused" (both). Default: the model's.
             threshold: The lowest score to report. Default: the one chosen on validation data.
             scale: Search the picture this many times larger than usual, to find smaller text.
-            precision: Of the network. Default: "float32".
+            precision: Of the network. Giving one runs it on Keras in place of LiteRT.
         """
         return cls(
             load_model(model),
@@ -137,18 +151,38 @@ class Detector(BaseDetector):
             threshold=threshold,
             scale=scale,
             precision=precision,
+            litert=LiteRtEngine.beside(locate(model)),
         )
+
+    @property
+    def engine(self) -> Engine:
+        """What runs the model. Its `name` says which it is."""
+        return self._litert or self.keras_engine
+
+    @functools.cached_property
+    def keras_engine(self) -> "KerasEngine":
+        start_keras()
+        from tfcrpn.engines.keras_engine import KerasEngine
+
+        return KerasEngine(self._model, self._precision or "float32")
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "keras_engine"}
 
     def _detect(self, picture: Picture) -> Detections:
         pixels = read_image(picture)
-        quads, scores = map(np.asarray, self.finder.compiled(pixels))
-        return Detections(quads, scores, width=pixels.shape[1], height=pixels.shape[0])
+        height, width, _ = pixels.shape
+        found = self.engine(pixels, self.threshold, self.scale, False)
+        words = Detections(found["quads"], found["scores"], width, height)
+        lines = Detections(found["line_quads"], found["line_scores"], width, height)
+        return words.with_lines(lines, found["line"])
+
+    def _regions(self, picture: Picture) -> np.ndarray:
+        return self.engine(read_image(picture), self.threshold, self.scale, True)["regions"]
 
     def stages(self, picture: Picture) -> "Stages":
-        """The maps, proposals and boxes of one look at the whole picture, as NumPy arrays."""
-        from tfcrpn.ops.tensors import as_numpy
-
-        return as_numpy(self.finder.look(read_image(picture)))
+        """The maps, proposals and boxes of one forward pass over the picture, as NumPy arrays."""
+        return self.keras_engine.stages(read_image(picture))
 
 
 def _owned(picture: Picture) -> Picture | InputError:

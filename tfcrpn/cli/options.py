@@ -1,15 +1,13 @@
 """What several commands share."""
 
 import argparse
-import contextlib
-import os
 import re
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, get_args
 
 from tfcrpn.config import Precision, Proposals
+from tfcrpn.engines.silence import start_keras
 from tfcrpn.errors import UsageError
 from tfcrpn.serving import MODEL_NAME
 
@@ -40,7 +38,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--proposals", choices=get_args(Proposals), help="default: the model's")
     add("--threshold", type=share, help="the lowest score to report (default: the model's)")
     add("--scale", type=positive(float, 4), help="search pictures this many times larger, up to 4")
-    add("--precision", choices=PRECISIONS, help="of the network (default: float32)")
+    add("--precision", choices=PRECISIONS, help="run the network on Keras, in this precision")
 
 
 def refuse_model_options(args: argparse.Namespace, beside: str) -> None:
@@ -62,13 +60,7 @@ def load_local_detector(args: argparse.Namespace, **changes: str) -> "Detector":
     from tfcrpn.detector import Detector
 
     options: dict[str, Any] = {name: getattr(args, name) for name in MODEL_OPTIONS} | changes
-    with _silence():
-        return Detector.load(args.model or "words", **options)
-
-
-def start_keras() -> None:
-    with _silence():
-        import keras  # noqa: F401
+    return Detector.load(args.model or "words", **options)
 
 
 def _connect(args: argparse.Namespace) -> "BaseDetector":
@@ -79,18 +71,3 @@ def _connect(args: argparse.Namespace) -> "BaseDetector":
         raise UsageError("--server takes HOST:PORT, or HOST:PORT/MODEL_NAME")
     address, name = server.groups()
     return Client(address, model_name=name or MODEL_NAME)
-
-
-@contextlib.contextmanager
-def _silence() -> Iterator[None]:
-    """Discards TensorFlow's greetings, some of which no setting silences."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    sys.stderr.flush()
-    stderr = os.dup(2)
-    with tempfile.TemporaryFile() as discarded:
-        os.dup2(discarded.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)

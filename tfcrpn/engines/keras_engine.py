@@ -1,28 +1,66 @@
-"""A saved model, built and ready to search pictures that are given as tensors."""
+"""Runs a stored model in Keras: on TensorFlow with the native ops, or on JAX."""
 
-from keras import KerasTensor
+import copy
+import os
 
-from tfcrpn.config import Decoding, Precision
-from tfcrpn.inference.boxes import Words
-from tfcrpn.inference.pipeline import Pipeline
+import msgspec
+import numpy as np
+from keras import KerasTensor, ops
+
+from tfcrpn.config import Precision
+from tfcrpn.engines import Arrays
+from tfcrpn.errors import UsageError
+from tfcrpn.inference.boxes import Text, Words, where
+from tfcrpn.inference.pipeline import Pipeline, Stages
 from tfcrpn.inference.scales import search
 from tfcrpn.model.network import TextNetwork
 from tfcrpn.model.storage import StoredModel
-from tfcrpn.ops.runtime import compile_for_any_size, dtype_policy
+from tfcrpn.ops.runtime import compile_for_any_size, compile_per_size, dtype_policy
+from tfcrpn.ops.tensors import as_numpy
+
+_IMPORTED_IN = os.getpid()
 
 
-class Finder:
-    def __init__(
-        self, model: StoredModel, decoding: Decoding, threshold: float, precision: Precision | None
-    ) -> None:
-        self.precision = precision or "float32"
-        with dtype_policy(self.precision):
+class KerasEngine:
+    concurrency = 1
+
+    def __init__(self, model: StoredModel, precision: Precision = "float32") -> None:
+        _refuse_after_fork()
+        self.name = f"Keras, {precision}"
+        with dtype_policy(precision):
             network = TextNetwork(model.description.architecture, folded=True)
         network.load_named_weights(model.weights)
-        self.pipeline = Pipeline(network, decoding, (decoding.proposals,), threshold)
-        self.compiled = compile_for_any_size(self.find)
-        self.look = compile_for_any_size(self.pipeline)
+        decoding = model.description.decoding
+        self.pipeline = Pipeline(network, decoding, (decoding.proposals,))
+        self._find = compile_for_any_size(self.find, "float32", "float32", "bool")
+        self._stages = compile_for_any_size(self.pipeline)
 
-    def find(self, pixels: KerasTensor) -> Words:
-        """The whole search, as exports trace it too: from uint8 (height, width, 3) to N words."""
-        return search(self.pipeline, pixels)
+    def find(
+        self, pixels: KerasTensor, threshold: KerasTensor, scale: KerasTensor, redact: KerasTensor
+    ) -> Text:
+        """The whole inference graph, which exports trace too."""
+        pipeline = copy.copy(self.pipeline)
+        pipeline.threshold = ops.maximum(ops.where(redact, 0.2, threshold), 0.05)
+        pipeline.decoding = msgspec.structs.replace(pipeline.decoding, scale=scale)
+        pipeline._decode = compile_per_size(pipeline.network, pipeline._decode_padded)
+        quads, scores = search(pipeline, pixels)
+        line = ops.arange(ops.shape(scores)[0], dtype="int32")
+        regions = where((scores > 0) & redact, Words(quads, scores)).quads
+        return Text(quads, scores, line, quads, scores, regions)
+
+    def __call__(self, pixels: np.ndarray, threshold: float, scale: float, redact: bool) -> Arrays:
+        _refuse_after_fork()
+        found = self._find(pixels, np.float32(threshold), np.float32(scale), np.bool_(redact))
+        return as_numpy(found)._asdict()
+
+    def stages(self, pixels: np.ndarray) -> Stages:
+        _refuse_after_fork()
+        return as_numpy(self._stages(pixels))
+
+
+def _refuse_after_fork() -> None:
+    if os.getpid() != _IMPORTED_IN:
+        raise UsageError(
+            "this detector runs on Keras, which hangs in a forked process. Start workers with "
+            'multiprocessing.get_context("spawn")'
+        )

@@ -117,11 +117,14 @@ def frozen(model: keras.Layer) -> contextlib.AbstractContextManager:
     return keras.StatelessScope(values)
 
 
-def compile_for_any_size(function: Callable[[KerasTensor], T]) -> Callable[[Any], T]:
-    """Traces a function of one uint8 (height, width, 3) picture once, where the backend can."""
+def compile_for_any_size(function: Callable[..., T], *scalars: str) -> Callable[..., T]:
+    """Traces a function of a uint8 (height, width, 3) picture once, where the backend can.
+
+    `scalars` are the dtypes of its further arguments.
+    """
     if not ON_TENSORFLOW:
         return function
-    signature = [tf.TensorSpec([None, None, 3], tf.uint8)]
+    signature = [tf.TensorSpec([None, None, 3], tf.uint8), *(tf.TensorSpec([], s) for s in scalars)]
     return tf.function(function, signature, autograph=False, jit_compile=False)
 
 

@@ -43,7 +43,9 @@ def export(detector: Detector, base: Path, *, native_ops: bool = False) -> Path:
 
 
 def _save(detector: Detector, folder: Path) -> None:
-    module, find = tf.Module(), compile_for_any_size(detector.finder.find)
+    options = detector.threshold, detector.scale, False
+    module = tf.Module()
+    find = compile_for_any_size(lambda pixels: detector.keras_engine.find(pixels, *options)[:2])
     # The weights that are not traced as constants. Keras hides them from `tf.saved_model`.
     traced = find.get_concrete_function()
     handles = set(map(id, traced.captured_inputs))
@@ -61,8 +63,8 @@ def _save(detector: Detector, folder: Path) -> None:
         FILES_SIGNATURE: signature(FILES_SIGNATURE, read_image),
         PIXELS_SIGNATURE: signature(PIXELS_SIGNATURE, _checked),
     }
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(module, str(folder), signatures, options)
+    saving = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(folder), signatures, saving)
 
 
 def _checked(pixels: tf.Tensor) -> tf.Tensor:
