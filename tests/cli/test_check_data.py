@@ -43,6 +43,17 @@ def test_fails_on_what_would_stop_training(data, capsys, name, content, message)
     assert message in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("10,20,50,20,10,30,50,30", "twisted"), ("90,0,99,0,99,9,90,9", "outside their pictures")],
+)
+@pytest.mark.parametrize(("bad", "status"), [(1, 0), (3, 1)])
+def test_fails_when_many_labels_are_wrong(data, capsys, row, message, bad, status):
+    (data / "a.txt").write_text("\n".join([row] * bad + [WORD] * (20 - bad)))
+    assert main(["check-data", str(data)]) == status
+    assert (f"of 20 labels are {message}" in capsys.readouterr().out) == status
+
+
 def test_draws_into_a_new_folder_only(data, tmp_path):
     assert main(["check-data", str(data), "--draw", str(data)]) == 1
     assert main(["check-data", str(data), "--draw", str(tmp_path / "drawn")]) == 0

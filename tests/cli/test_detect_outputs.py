@@ -60,7 +60,7 @@ def test_pre_labelled_pictures_read_back_for_training(format, caplog):
     assert len({sample.image for sample in samples}) == len(samples) == len(odd) + 8
     for sample in samples:
         np.testing.assert_array_equal(sample.quads, BarDetector()(sample.read()).quads)
-        assert not sample.ignored.any() and not sample.directed.any()
+        assert not sample.ignored.any() and sample.directed.all()
     assert tfcrpn(f"check-data {folder}") == 0 and not caplog.text
     labels = folder / ("Label.txt" if format == "paddleocr" else "turned.json")
     assert "model-labelled" in labels.read_text()

@@ -5,10 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from tfcrpn import evaluation
 from tfcrpn.cli import evaluate, main
+from tfcrpn.data.formats import read_dataset
+from tfcrpn.evaluation.predictions import read_predictions
 
 QUAD = [[10, 20], [50, 20], [50, 30], [10, 30]]
 ROW = "10,20,50,20,50,30,10,30"
@@ -35,6 +37,8 @@ def run(*options, predictions="found"):
     [
         ("found/res_a.txt", ROW, "found"),
         ("found/a.txt", f"{ROW},0.9", "found"),
+        ("found/a.txt", f"0.9,{ROW}", "found"),
+        ("found/a.txt", f"0.9 {ROW.replace(',', ' ')}", "found"),
         ("found/a.json", LINE, "found"),
         ("all.jsonl", LINE, "all.jsonl"),
         ("printed.txt", LINE, "printed.txt"),
@@ -45,6 +49,21 @@ def test_forms_of_results(tmp_path, capsys, file, content, given):
     assert run("--json", predictions=given) == 0
     figures = json.loads(capsys.readouterr().out)
     assert [figures[key] for key in ("precision", "recall", "f")] == pytest.approx([1, 0.5, 2 / 3])
+
+
+def test_score_before_the_corners_is_kept(tmp_path):
+    (tmp_path / "found/a.txt").write_text(f"0.75,{ROW}")
+    assert read_predictions(tmp_path / "found", read_dataset("truth"))[0].scores.tolist() == [0.75]
+
+
+def test_results_of_detect_are_moved_onto_the_stored_pixels(tmp_path, capsys):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    Image.new("RGB", (64, 48)).save("truth/a.png", exif=exif)
+    (tmp_path / "truth/gt_a.txt").write_text("14,18,54,18,54,28,14,28")
+    (tmp_path / "found/a.json").write_text(LINE)
+    assert run("--json", "--read-as", "stored") == 0
+    assert json.loads(capsys.readouterr().out)["precision"] == 1
 
 
 def test_plot_and_worst_pictures(tmp_path):

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from tfcrpn.cli.read_as import add_read_as
 from tfcrpn.errors import UsageError
 
 
@@ -12,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--draw", type=Path, metavar="DIR", help="draw the labels into a new folder"
     )
     parser.add_argument("--limit", type=int, metavar="N", help="open and draw only N pictures")
+    add_read_as(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -22,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     from tfcrpn.data.files import new_folder
     from tfcrpn.data.formats import read_dataset
 
-    samples = read_dataset(args.path)
+    samples = read_dataset(args.path, args.read_as)
     if args.draw:
         new_folder(args.draw)
     findings = check(samples, args.limit, args.draw)

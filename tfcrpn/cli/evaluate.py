@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from tfcrpn.cli.options import add_model_options, load_detector
+from tfcrpn.cli.read_as import add_read_as
 from tfcrpn.errors import InputError, UsageError
 
 PROTOCOLS = ("icdar15", "icdar13", "deteval", "td500", "coco-text", "coverage")
@@ -22,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the figures as JSON")
     add("--plot", type=Path, metavar="FILE.png", help="draw precision against recall")
     add("--worst", type=Path, metavar="DIR", help="draw the worst pictures into a new folder")
+    add_read_as(parser)
     add_model_options(parser)
 
 
@@ -39,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     from tfcrpn.evaluation.predictions import Prediction, read_predictions
     from tfcrpn.evaluation.report import Report
 
-    samples = read_dataset(args.truth)
+    samples = read_dataset(args.truth, args.read_as)
     if args.split == "validation":
         _, samples = split(samples)
     if not samples:
@@ -48,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         new_folder(args.worst)
 
     if args.predictions:
-        predictions = read_predictions(args.predictions, samples)
+        predictions = read_predictions(args.predictions, samples, args.read_as)
     else:
         detector = load_detector(args)
         progress = tqdm(samples, unit="picture", leave=False, disable=None)

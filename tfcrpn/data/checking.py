@@ -1,23 +1,25 @@
 """What a data set holds, and what is wrong with it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 from tqdm import tqdm
 
-from tfcrpn.data.files import is_file, open_file
+from tfcrpn.data.exif import header_if_turned
+from tfcrpn.data.files import is_file
 from tfcrpn.data.samples import Sample, is_validation
 from tfcrpn.errors import InputError
 from tfcrpn.geometry.quads import enclosing_boxes
-from tfcrpn.images.decoding import open_image
 from tfcrpn.rendering.drawing import draw_labels
 
 PERCENTILES = (0, 5, 50, 95, 100)
 EXAMPLES = 5  # pictures named for each kind of problem
+MANY = 0.1  # a larger share of twisted or stray labels means that the set is misread
+_CURVED = "  too curved for a rectangle"
 
 
 def require_trainable(samples: Sequence[Sample], source: object) -> None:
@@ -35,7 +37,7 @@ class Findings:
     counts: Counter[str] = field(default_factory=Counter)
     sizes: dict[str, np.ndarray] = field(default_factory=dict)  # at each of PERCENTILES
     problems: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    errors: list[str] = field(default_factory=list)  # these would stop training
+    errors: list[str] = field(default_factory=list)  # these would stop or spoil training
 
     def __str__(self) -> str:
         lines = [f"{name:<34}{count:>9,}" for name, count in self.counts.items()]
@@ -57,6 +59,8 @@ def check(samples: Sequence[Sample], limit: int | None, draw: Path | None) -> Fi
         sides.append(enclosing_boxes(sample.quads[~sample.ignored])[:, 2:4])
         if sample.degenerate:
             findings.problems["Pictures with labels that have no area"].append(sample.name)
+        if sample.twisted:
+            findings.problems["Pictures with twisted labels"].append(sample.name)
         if len(np.unique(sample.quads, axis=0)) < len(sample.quads):
             findings.problems["Pictures with the same label twice"].append(sample.name)
 
@@ -67,6 +71,19 @@ def check(samples: Sequence[Sample], limit: int | None, draw: Path | None) -> Fi
     else:
         findings.errors.append("nothing to learn from, as no label counts as text")
 
+    twisted = sum(sample.twisted for sample in samples)
+    if twisted > MANY * (drawn := findings.counts["Labels that count"] + findings.counts[_CURVED]):
+        findings.errors.append(
+            f"{twisted:,} of {drawn:,} labels are twisted; corners must go round the text in order"
+        )
+    _open_pictures(samples, limit, draw, findings)
+    return findings
+
+
+def _open_pictures(
+    samples: Sequence[Sample], limit: int | None, draw: Path | None, findings: Findings
+) -> None:
+    outside = counted = 0
     chosen = np.linspace(0, len(samples) - 1, min(limit or len(samples), len(samples)), dtype=int)
     for index in tqdm(chosen, unit="picture", leave=False, disable=None):
         sample = samples[index]
@@ -75,13 +92,25 @@ def check(samples: Sequence[Sample], limit: int | None, draw: Path | None) -> Fi
         except InputError as error:
             findings.errors.append(str(error))
             continue
-        for problem in _picture_problems(sample, pixels):
-            findings.problems[problem].append(sample.name)
+        stray = sample.outside((pixels.shape[1], pixels.shape[0]))
+        outside += stray[~sample.ignored].sum()
+        counted += (~sample.ignored).sum()
+        if stray.any():
+            findings.problems["Pictures with labels centred outside them"].append(sample.name)
+        if header_if_turned(sample.image):
+            frame = "turned" if sample.apply_exif else "stored"
+            findings.problems[f"Pictures with an EXIF rotation, read {frame}"].append(sample.name)
         if draw:
             drawn = Image.fromarray(draw_labels(pixels, sample.quads, sample.ignored))
             # Numbered, because pictures in different folders may share a name.
             drawn.save(draw / f"{index + 1:05}_{sample.image.stem}.jpg", quality=90)
-    return findings
+    if outside > MANY * counted:
+        # First, as only the first few errors are printed.
+        findings.errors.insert(
+            0,
+            f"{outside:,} of {counted:,} labels are outside their pictures, "
+            "which may have been resized or turned since",
+        )
 
 
 def _count(sample: Sample) -> dict[str, int]:
@@ -94,16 +123,6 @@ def _count(sample: Sample) -> dict[str, int]:
         "  with a known reading direction": int(sample.directed[~sample.ignored].sum()),
         "Labels ignored": ignored,
         "  marked so in the files": ignored - sample.degenerate - sample.curved,
-        "  too curved for a rectangle": sample.curved,
+        _CURVED: sample.curved,
         "  with no area": sample.degenerate,
     }
-
-
-def _picture_problems(sample: Sample, pixels: np.ndarray) -> Iterator[str]:
-    centres = sample.quads.mean(axis=1)
-    if ((centres < 0) | (centres > pixels.shape[1::-1])).any():
-        yield "Pictures with labels centred outside them"
-    with open_file(sample.image) as file, open_image(file) as image:
-        if image.getexif().get(ExifTags.Base.Orientation, 1) > 1:
-            frame = "turned" if sample.apply_exif else "unturned"
-            yield f"Pictures with an EXIF rotation, whose labels should fit the {frame} pixels"

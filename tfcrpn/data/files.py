@@ -9,11 +9,21 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
+from xml.etree.ElementTree import ParseError
 
 from tfcrpn.errors import InputError
 
 T = TypeVar("T")
+_UNREADABLE = (
+    ValueError,
+    OSError,
+    RuntimeError,
+    EOFError,
+    ParseError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 class _Archive:
@@ -84,7 +94,7 @@ def blame(where: object, line: int = 0) -> Iterator[None]:
     except UnicodeDecodeError as error:
         line = line or error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{where}, line {line}: not UTF-8 text; save the file as UTF-8") from None
-    except (ValueError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except _UNREADABLE as error:
         raise InputError(f"{place}: {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -121,16 +131,30 @@ def read_lines(path: Path) -> Iterator[bytes]:
             yield from line.rstrip(b"\r\n").split(b"\r")
 
 
-def read_rows(path: Path, parse: Callable[[str], T]) -> Iterator[T]:
-    """Parses each row that is not blank. A `ValueError` is reported with the file and line."""
+def read_rows(path: Path, parse: Callable[[str], T], skip: int = 0) -> Iterator[T]:
+    """Parses each row that is not blank, after `skip` of them. Errors get the file and line."""
     for number, line in enumerate(read_lines(path), start=1):
         with blame(path, number):
             # Decoded by line, as files joined with `cat` have a byte order mark at each seam.
             row = line.decode("utf-8-sig").strip()
-            if not row.strip(",;"):  # a spreadsheet's blank row keeps its separators
+            if not row.strip(",;\t"):  # a spreadsheet's blank row keeps its separators
+                continue
+            if (skip := skip - 1) >= 0:
                 continue
             parsed = parse(row)
         yield parsed
+
+
+def read_matlab(path: Path, names: Sequence[str]) -> dict[str, Any]:
+    """Those of the variables `names` that the file holds. Empty if it is not a MATLAB file."""
+    from scipy.io import matlab  # slow to import, and few formats need it
+
+    with blame(path), open_file(path) as file:
+        try:
+            variables = matlab.loadmat(file, variable_names=names)
+        except (matlab.MatReadError, IndexError):
+            return {}
+    return {name: variables[name] for name in names if name in variables}
 
 
 def new_folder(path: Path) -> None:

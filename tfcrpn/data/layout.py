@@ -13,7 +13,8 @@ from tfcrpn.images import SUFFIXES
 # What folders of each kind have in their names.
 PICTURES = re.compile(r"images?|imgs?|pictures?|photos?|train2014", re.IGNORECASE)
 LABELS = re.compile(
-    r"(?<![a-z])(gt|ann|txt)s?(?![a-z])|labels?|annotations?|ground.?truths?", re.IGNORECASE
+    r"(?<![a-z])(gt|ann|txt)s?(?![a-z])|^box(es)?$|labels?|annotations?|ground.?truths?",
+    re.IGNORECASE,
 )
 _SPLITS = re.compile(r"(?<![a-z])(train|test|val)(?:ing|id|idation)?(?![a-z])")
 
@@ -69,27 +70,33 @@ class Pictures:
 
     def by_stem(self, labels: Path) -> Path:
         """The picture of a label file that is named after it, or else where it would be."""
-        stems = labels.stem, re.sub("^gt_", "", labels.stem, flags=re.IGNORECASE)
+        bare = re.sub("^(poly_)?gt_", "", labels.stem, flags=re.IGNORECASE)
+        # CTW1500 describes 1001.jpg in 0001001.txt.
+        stems = labels.stem, bare, re.sub(r"^000(?=1\d{3}$)", "", bare)
         for folder in self._beside(labels.parent):
             for stem in stems:
                 if found := self._in(folder).get(stem.lower()):
                     return _only(found, labels)
-        return labels.with_name(f"{stems[1]}.jpg")
+        return labels.with_name(f"{bare}.jpg")
 
-    def by_name(self, labels: Path, name: str) -> Path:
-        """The picture that the file `labels` calls `name`, or else where it would be."""
-        relative = Path(name.replace("\\", "/"))
-        for place in self._places(labels, relative):
-            place = Path(os.path.normpath(place))
-            if found := self._in(place.parent).get(place.name.lower()):
-                return place if place in found else _only(found, labels)
-        return labels.parent / relative
+    def by_name(self, labels: Path, *names: str) -> Path:
+        """The picture that the file `labels` calls by one of `names`, or else where it would be."""
+        relatives = [Path(name.replace("\\", "/")) for name in names]
+        for relative in relatives:
+            for place in self._places(labels, relative):
+                place = Path(os.path.normpath(place))
+                if found := self._in(place.parent).get(place.name.lower()):
+                    return place if place in found else _only(found, labels)
+        return labels.parent / relatives[-1]
 
     def _beside(self, folder: Path) -> Iterator[Path]:
         yield folder
         yield from (path for path in self._subfolders(folder) if PICTURES.fullmatch(path.stem))
         if other := self._partner(folder, LABELS, PICTURES):
             yield other
+        # Total-Text has Groundtruth/Polygon/Train beside Images/Train.
+        elif other := self._partner(folder.parent, LABELS, PICTURES):
+            yield other if other.name == folder.name else other / folder.name
 
     def _places(self, labels: Path, relative: Path) -> Iterator[Path]:
         for base in (labels.parent, labels.parent.parent):
@@ -101,6 +108,8 @@ class Pictures:
                 if holds_pictures and (not split or splits_in(folder.stem) <= split):
                     yield folder / relative
                     yield folder / folder.stem / relative
+                    # images/val2017 for instances_val2017.json, or CVAT's images/default
+                    yield folder / labels.stem.rpartition("_")[2] / relative
             # Tools record the folder's name or its whole path, which a copy of the set then lacks.
             yield labels.parent / relative.name
 

@@ -43,11 +43,24 @@ def upright_by_size(left: float, top: float, width: float, height: float) -> lis
     return upright(left, top, left + width, top + height)
 
 
+def turned_box(left: float, top: float, width: float, height: float, degrees: float) -> np.ndarray:
+    """The corners of an upright box after it is turned clockwise about its centre."""
+    if not degrees:
+        return np.reshape(upright_by_size(left, top, width, height), (4, 2))
+    box = left + width / 2, top + height / 2, width, height, np.radians(degrees)
+    return box_corners(np.array([box]))[0]
+
+
+def _turns(quads: np.ndarray) -> np.ndarray:
+    """(N, 4), positive at each corner where the outline turns clockwise."""
+    return signed_areas(quads[:, [[0, 1, 2], [1, 2, 3], [2, 3, 0], [3, 0, 1]]])
+
+
 def tidy_quads(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Uncrosses (N, 4, 2) quads and winds them clockwise. Also says which were so already."""
     tidy = quads.astype(np.float64)
     # A bow tie turns twice each way. Of the other two ways to join its corners, one is convex.
-    turns = signed_areas(tidy[:, [[0, 1, 2], [1, 2, 3], [2, 3, 0], [3, 0, 1]]])
+    turns = _turns(tidy)
     crossed = np.flatnonzero(((turns > 0).sum(1) == 2) & ((turns < 0).sum(1) == 2))
     orders = tidy[crossed][:, [[0, 1, 3, 2], [0, 2, 1, 3]]]
     tidy[crossed] = orders[np.arange(len(crossed)), np.abs(signed_areas(orders)).argmax(1)]
@@ -57,6 +70,26 @@ def tidy_quads(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def is_degenerate(quads: np.ndarray) -> np.ndarray:
     return signed_areas(quads.astype(np.float64)) < MIN_AREA
+
+
+def is_boxlike(quads: np.ndarray) -> np.ndarray:
+    """Whether each quad, as written, is roughly a rectangle, as text is even in perspective."""
+    sides = np.linalg.norm(quads[:, [1, 2, 3, 0]] - quads, axis=2)
+    square = 2 * _turns(clockwise(quads)) > np.sin(np.radians(50)) * sides * sides[:, [1, 2, 3, 0]]
+    return (square & (2 * sides > sides[:, [2, 3, 0, 1]])).all(axis=1)
+
+
+def _count_twisted(outlines: Sequence[Outline]) -> int:
+    shapes = [outline.points for outline in outlines if not outline.ignored]
+    turns = _turns(np.reshape([points for points in shapes if len(points) == 4], (-1, 4, 2)))
+    crossed = sum(_is_tangled(points) for points in shapes if len(points) > 4)
+    return int(((turns > 0).any(axis=1) & (turns < 0).any(axis=1)).sum() + crossed)
+
+
+def _is_tangled(points: np.ndarray) -> bool:
+    """Loops that run the other way take off much of its area. A slip of the mouse does not."""
+    polygon = shapely.Polygon(points)
+    return not polygon.is_valid and polygon.area < 0.8 * shapely.make_valid(polygon).area
 
 
 def _to_quad(points: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -85,7 +118,11 @@ def to_quads(outlines: Sequence[Outline]) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 def make_sample(
-    image: Path, outlines: Iterable[Outline], *, apply_exif: bool, size: tuple[int, int] = (0, 0)
+    image: Path,
+    outlines: Iterable[Outline],
+    *,
+    apply_exif: bool | None,
+    size: tuple[int, int] = (0, 0),
 ) -> Sample:
     outlines = list(outlines)
     quads, as_written, loose = to_quads(outlines)
@@ -105,4 +142,5 @@ def make_sample(
         curved_indices=tuple(np.flatnonzero(loose & ~marked & ~degenerate).tolist()),
         polygons=() if all_quads else tuple(o.points.astype(np.float32) for o in outlines),
         texts=texts if any(texts) else (),
+        twisted=_count_twisted(outlines),
     )

@@ -19,12 +19,14 @@ class Sample:
     quads: np.ndarray  # float32 (N, 4, 2), clockwise
     ignored: np.ndarray  # bool (N,): neither text nor background
     directed: np.ndarray  # bool (N,): corner 0 is known to be the text's top-left
-    apply_exif: bool = False  # the labels refer to the picture as a viewer turns it
+    # The labels refer to the picture as a viewer turns it. None only until the set is read whole.
+    apply_exif: bool | None = False
     size: tuple[int, int] = (0, 0)  # width and height, where the labels state them
     degenerate: int = 0  # how many labels are ignored for having no area
     curved_indices: Sequence[int] = ()  # ignored only because their rectangle is mostly background
     polygons: Sequence[np.ndarray] = ()  # float32 (P, 2) each, as drawn; empty if all are quads
     texts: Sequence[str] = ()  # "" where a label has no transcription; empty if none has
+    twisted: int = 0  # how many were written with sides that cross or fold in
 
     @property
     def name(self) -> str:
@@ -39,11 +41,16 @@ class Sample:
         """bool (N,): the label is ignored for its shape alone, and its polygon is good text."""
         return np.isin(np.arange(len(self.quads)), self.curved_indices)
 
+    def outside(self, size: tuple[int, int]) -> np.ndarray:
+        """bool (N,): the label's centre is outside a picture of this width and height."""
+        centres = self.quads.mean(axis=1)
+        return ((centres < 0) | (centres > size)).any(axis=1)
+
     def read(self) -> np.ndarray:
         """The picture as uint8 (height, width, 3) RGB, in the frame that the labels refer to."""
         encoded = read_bytes(self.image)
         try:
-            pixels = read_image(encoded, apply_exif=self.apply_exif, square=False)
+            pixels = read_image(encoded, apply_exif=bool(self.apply_exif), square=False)
         except InputError as error:
             raise InputError(f"{self.image}: {str(error).removeprefix('image: ')}") from None
         height, width = pixels.shape[:2]

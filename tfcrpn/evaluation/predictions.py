@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ import msgspec
 import numpy as np
 
 from tfcrpn.cli.detect.inputs import page_name
+from tfcrpn.data.exif import header_if_turned
 from tfcrpn.data.files import is_folder, read_rows, read_text, walk, warn_of
-from tfcrpn.data.formats.icdar import read_words
-from tfcrpn.data.outlines import Outline, to_quads
+from tfcrpn.data.formats import icdar
+from tfcrpn.data.outlines import Outline, tidy_quads, to_quads
 from tfcrpn.data.samples import Sample
 from tfcrpn.errors import InputError
 
@@ -34,21 +35,29 @@ class _Line(msgspec.Struct):
     page: int | None = None
 
 
-def read_predictions(path: Path, samples: Sequence[Sample]) -> list[Prediction]:
+def read_predictions(
+    path: Path, samples: Sequence[Sample], read_as: Collection[str] = ()
+) -> list[Prediction]:
     """One for each sample, matched by file stem. A picture that is not mentioned has no text."""
-    stems = Counter(sample.image.stem for sample in samples)
-    if repeated := [stem for stem, count in stems.items() if count > 1]:
+    counts = Counter(sample.image.stem for sample in samples)
+    if repeated := [stem for stem, count in counts.items() if count > 1]:
         raise InputError(f"several labelled pictures are named {repeated[0]}; rename them")
+    stems = {sample.image.stem: sample for sample in samples}
 
     files = [path]
     if is_folder(path):
         files = [file for file in walk(path) if file.suffix.lower() in (".txt", ".json", ".jsonl")]
+    tables = dict.fromkeys(filter(_is_table, files))
+    order = icdar.column_order(icdar.sample_rows([*tables]), path, read_as, "score-first")
     found: dict[str, Prediction] = {}
     for file in files:
-        for stem, prediction in _read_file(file):
+        results = [_read_table(file, order)] if file in tables else read_rows(file, _parse_json)
+        for stem, prediction in results:
             stem = stem if stem in stems else stem.removeprefix("res_")
-            if found.setdefault(stem, prediction) is not prediction:
+            if stem in found:
                 raise InputError(f"{file}: a second set of results for {stem}")
+            is_turned = file not in tables and stem in stems
+            found[stem] = _in_frame_of(stems[stem], prediction) if is_turned else prediction
 
     unknown = [stem for stem in found if stem not in stems]
     if len(unknown) == len(found):
@@ -60,11 +69,20 @@ def read_predictions(path: Path, samples: Sequence[Sample]) -> list[Prediction]:
     return [found.get(stem, nothing) for stem in stems]
 
 
-def _read_file(path: Path) -> Iterator[tuple[str, Prediction]]:
-    if path.suffix.lower() != ".txt" or read_text(path).lstrip().startswith("{"):
-        yield from read_rows(path, _parse_json)
-    else:
-        yield path.stem, _gather([(outline, _score(rest)) for outline, rest in read_words(path)])
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and not read_text(path).lstrip().startswith("{")
+
+
+def _read_table(path: Path, order: str) -> tuple[str, Prediction]:
+    rows = icdar.read_words(path, order)
+    return path.stem, _gather([(outline, _score(text)) for outline, text in rows])
+
+
+def _in_frame_of(sample: Sample, found: Prediction) -> Prediction:
+    """`detect` reports on the turned picture, but the labels may fit the stored pixels."""
+    if sample.apply_exif or not (header := header_if_turned(sample.image)):
+        return found
+    return found._replace(quads=tidy_quads(header.unturn(found.quads))[0])
 
 
 def _parse_json(row: str) -> tuple[str, Prediction]:

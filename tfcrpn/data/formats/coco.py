@@ -1,22 +1,30 @@
 """COCO JSON: one file, with a list of pictures and a list of annotations that point at them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from numpy.typing import ArrayLike
 
+from tfcrpn.data.exif import header_if_turned
+from tfcrpn.data.formats import cvat
 from tfcrpn.data.layout import Pictures
-from tfcrpn.data.outlines import Outline, make_sample, upright_by_size
+from tfcrpn.data.masks import mask_outline, unpack_runs
+from tfcrpn.data.outlines import Outline, make_sample, turned_box
 from tfcrpn.data.samples import Sample
 
 
 class Image(msgspec.Struct):
     id: int | str
     file_name: str
-    width: int = 0
-    height: int = 0
+    width: int | None = None
+    height: int | None = None
     set: str = ""  # COCO-Text's
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width or 0, self.height or 0
 
 
 class Annotation(msgspec.Struct):
@@ -26,19 +34,37 @@ class Annotation(msgspec.Struct):
         raise NotImplementedError
 
 
+class _Mask(msgspec.Struct):
+    counts: list[int] | str = ""
+    size: tuple[int, int] | None = None  # height and width
+
+
 class _Object(Annotation):
-    segmentation: list[list[float]] | dict[str, Any] | None = None
+    segmentation: list[list[float]] | _Mask | None = None
     bbox: tuple[float, ...] = ()
-    iscrowd: bool | float = False
-    ignore: bool | float = False
+    iscrowd: bool | float | None = None
+    ignore: bool | float | None = None
+    text: Any = None
+    attributes: Any = None  # CVAT's are a dictionary
 
     def outline(self) -> Outline:
-        # A dictionary is a run-length mask, for which the box will do.
-        parts = self.segmentation if isinstance(self.segmentation, list) else []
-        points = [value for part in parts for value in part]
-        if not points and len(self.bbox) != 4:
-            raise ValueError(f"an annotation of image {self.image_id} has no polygon and no bbox")
-        return Outline(points or upright_by_size(*self.bbox), bool(self.iscrowd or self.ignore))
+        attributes = self.attributes if isinstance(self.attributes, dict) else {}
+        # CVAT calls every mask a crowd, and gives every shape this attribute.
+        is_brushed = isinstance(self.segmentation, _Mask) and "occluded" in attributes
+        ignored = bool(self.ignore or (self.iscrowd and not is_brushed))
+        points = self._points(float(attributes.get("rotation") or 0))
+        return cvat.outline_with(points, {"text": self.text} | attributes, ignored)
+
+    def _points(self, degrees: float) -> ArrayLike:
+        match self.segmentation, self.bbox:
+            case _Mask(counts=counts, size=(height, width)), _:
+                runs = unpack_runs(counts) if isinstance(counts, str) else counts
+                return mask_outline(runs, height, width)[:, ::-1]  # COCO's runs go down columns
+            case list(parts), _ if any(parts):
+                return [value for part in parts for value in part]
+            case _, (left, top, width, height):
+                return turned_box(left, top, width, height, degrees)
+        raise ValueError(f"an annotation of image {self.image_id} has no polygon and no bbox")
 
 
 class _File(msgspec.Struct):
@@ -52,17 +78,25 @@ def matches(document: dict[str, Any]) -> bool:
 
 def read(document: dict[str, Any], path: Path, pictures: Pictures) -> list[Sample]:
     file = msgspec.convert(document, _File, strict=False)
-    return join(file.images, file.annotations, path, pictures)
+    by_label_studio = (
+        path.name == "result.json"
+        or "Label Studio" in str(document.get("info"))
+        or all(each.ignore is not None for each in file.annotations)
+    )
+    samples = []
+    for image, outlines in join(file.images, file.annotations):
+        found, size = pictures.by_name(path, image.file_name), image.size
+        # It may state the stored size beside labels that were drawn on the turned picture.
+        if by_label_studio and (header := header_if_turned(found)) and header.stored == size:
+            size = 0, 0
+        samples.append(make_sample(found, outlines, apply_exif=None, size=size))
+    return samples
 
 
 def join(
-    images: Sequence[Image],
-    annotations: Iterable[Annotation],
-    path: Path,
-    pictures: Pictures,
-    subset: str = "",
-) -> list[Sample]:
-    """Gives each picture, or each in the set `subset`, the annotations that point at it."""
+    images: Sequence[Image], annotations: Iterable[Annotation]
+) -> Iterator[tuple[Image, Iterator[Outline]]]:
+    """Each picture, with the outlines of the annotations that point at it."""
     groups: dict[str, list[Annotation]] = {str(image.id): [] for image in images}
     if len(groups) < len(images):
         raise ValueError("several images have the same id")
@@ -72,13 +106,5 @@ def join(
                 f"an annotation is for image {annotation.image_id}, which is not listed"
             )
         group.append(annotation)
-    return [
-        make_sample(
-            pictures.by_name(path, image.file_name),
-            (annotation.outline() for annotation in groups[str(image.id)]),
-            apply_exif=False,
-            size=(image.width, image.height),
-        )
-        for image in images
-        if subset in ("", image.set)
-    ]
+    for image in images:
+        yield image, (annotation.outline() for annotation in groups[str(image.id)])

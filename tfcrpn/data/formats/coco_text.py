@@ -7,7 +7,7 @@ import msgspec
 
 from tfcrpn.data.formats import coco
 from tfcrpn.data.layout import Pictures
-from tfcrpn.data.outlines import Outline, upright_by_size
+from tfcrpn.data.outlines import Outline, make_sample, upright_by_size
 from tfcrpn.data.samples import Sample
 
 
@@ -16,10 +16,11 @@ class _Word(coco.Annotation):
     legibility: str
     mask: tuple[float, ...] = ()  # version 2
     polygon: tuple[float, ...] = ()  # version 1.4
+    utf8_string: str | None = None
 
     def outline(self) -> Outline:
         points = self.mask or self.polygon or upright_by_size(*self.bbox)
-        return Outline(points, ignored=self.legibility != "legible")
+        return Outline(points, self.legibility != "legible", text=self.utf8_string or "")
 
 
 class _File(msgspec.Struct):
@@ -36,4 +37,10 @@ def read(document: dict[str, Any], path: Path, pictures: Pictures, subset: str) 
     sets = sorted({image.set for image in file.imgs.values()})
     if subset not in sets and (subset or len(sets) > 1):
         raise ValueError(f"name a set: {' or '.join(f'{path.name}#{name}' for name in sets)}")
-    return coco.join(list(file.imgs.values()), file.anns.values(), path, pictures, subset)
+    return [
+        make_sample(
+            pictures.by_name(path, image.file_name), words, apply_exif=False, size=image.size
+        )
+        for image, words in coco.join(list(file.imgs.values()), file.anns.values())
+        if subset in ("", image.set)
+    ]

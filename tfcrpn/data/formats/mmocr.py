@@ -14,10 +14,11 @@ class _Instance(msgspec.Struct):
     polygon: tuple[float, ...] = ()
     bbox: tuple[float, float, float, float] | None = None
     ignore: bool = False
+    text: str | None = None
 
     def outline(self) -> Outline:
         points = upright(*self.bbox) if self.bbox and not self.polygon else self.polygon
-        return Outline(points, self.ignore)
+        return Outline(points, self.ignore, text=self.text or "")
 
 
 class _Image(msgspec.Struct):
@@ -40,7 +41,7 @@ def read(document: dict[str, Any], path: Path, pictures: Pictures) -> list[Sampl
         make_sample(
             pictures.by_name(path, image.img_path),
             map(_Instance.outline, image.instances),
-            apply_exif=False,
+            apply_exif=None,
             size=(image.width, image.height),
         )
         for image in msgspec.convert(document, _File, strict=False).data_list

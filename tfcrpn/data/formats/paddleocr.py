@@ -24,15 +24,15 @@ class _Word(msgspec.Struct):
     points: list[tuple[float, float]]
     transcription: str | int | float | None = None
     difficult: bool = False
-    directed: bool = False  # written by `tfcrpn synth`
+    directed: bool = False  # ours: the first corner is the text's top-left
 
-    def outline(self) -> Outline:
+    def outline(self, directed: bool) -> Outline:
         text = "" if self.transcription in (None, _UNTYPED, "*") else str(self.transcription)
         ignored = self.difficult or self.transcription == "*"
-        return Outline(self.points, ignored, self.directed, text)
+        return Outline(self.points, ignored, directed or self.directed, text)
 
 
-def read(path: Path, pictures: Pictures) -> list[Sample]:
+def read(path: Path, pictures: Pictures, directed: bool) -> list[Sample]:
     def parse(row: str) -> Sample:
         if not (match := ROW.fullmatch(row)):
             raise ValueError(f"expected a picture's name, a tab and a JSON list, got {row[:80]!r}")
@@ -41,7 +41,7 @@ def read(path: Path, pictures: Pictures) -> list[Sample]:
         image = path.parent / match[1].removeprefix(f"{path.parent.name}/")
         if not (path.name == FILE_NAME and match[1] == _key(image) and is_file(image)):
             image = pictures.by_name(path, match[1])
-        return make_sample(image, map(_Word.outline, words), apply_exif=True)
+        return make_sample(image, (word.outline(directed) for word in words), apply_exif=True)
 
     return list(read_rows(path, parse))
 
@@ -53,6 +53,7 @@ def append(image: Path, quads: np.ndarray, scores: np.ndarray) -> None:
             "transcription": _UNTYPED,
             "points": quad,
             "difficult": False,
+            "directed": True,
             "score": round(score, 4),
             "source": MODEL_LABELLED,
         }

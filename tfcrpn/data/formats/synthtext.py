@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcrpn.data.files import blame, open_file
+from tfcrpn.data.files import blame, read_matlab
 from tfcrpn.data.outlines import MAX_COORDINATE, is_degenerate, tidy_quads
 from tfcrpn.data.samples import LazySamples, Sample
 
@@ -39,14 +39,11 @@ class _Table:
 
 
 def read(path: Path) -> LazySamples:
-    from scipy.io import matlab  # slow to import, and no other format needs it
-
-    with blame(path), open_file(path) as file:
-        try:
-            cells = matlab.loadmat(file, variable_names=("imnames", "wordBB"))
-            names, words = cells["imnames"], cells["wordBB"]
-        except (matlab.MatReadError, KeyError, IndexError):
-            raise ValueError("expected SynthText's gt.mat, with imnames and wordBB") from None
+    cells = read_matlab(path, ("imnames", "wordBB"))
+    with blame(path):
+        if len(cells) < 2:
+            raise ValueError("expected SynthText's gt.mat, with imnames and wordBB")
+        names, words = cells["imnames"], cells["wordBB"]
         if names.size != words.size:
             raise ValueError(f"has {names.size} imnames but {words.size} wordBB")
         return LazySamples(_Table(path.parent, names, words).sample, np.arange(names.size))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcrpn.data.files import read_rows
 from tfcrpn.data.layout import Pictures
 from tfcrpn.data.outlines import Outline, make_sample
+from tfcrpn.data.rows import read_table
 from tfcrpn.data.samples import Sample
 from tfcrpn.geometry.quads import box_corners
 
@@ -23,8 +23,8 @@ def _parse_row(row: str) -> Outline:
     if not abs(angle) <= 2 * np.pi:
         raise ValueError(f"expected an angle in radians, got {fields[6]}")
     box = np.array([[x + width / 2, y + height / 2, width, height, angle]])
-    return Outline(box_corners(box), ignored=fields[1] == "1")
+    return Outline(box_corners(box), ignored=fields[1] == "1", text=" ".join(fields[7:]))
 
 
 def read(path: Path, pictures: Pictures) -> list[Sample]:
-    return [make_sample(pictures.by_stem(path), read_rows(path, _parse_row), apply_exif=False)]
+    return [make_sample(pictures.by_stem(path), read_table(path, _parse_row), apply_exif=False)]
