@@ -286,6 +286,7 @@ def test_polygon_of_16_points_is_not_taken_for_offsets(write):
             row([f"{value},5" for value in FLAT], "text 0", gap=" "),
             "line 1: write decimals",
         ),
+        ("a.txt", row(8, 12, 56, 24, FOURTEEN - (8, 12))[:-3], "line 1: expected 32 numbers"),
         ("a.txt", "x,y,width,height\n8,12,48,13", "line 1"),
         ("a.txt", TOTAL_TEXT.replace("12 12", "12"), "word 1: a word has 4 values of x but 3"),
         ("a.txt", TOTAL_TEXT.replace("\nx:", "\n"), "word 1: expected x, y"),

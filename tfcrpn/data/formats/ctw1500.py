@@ -23,11 +23,11 @@ def _has_text(numbers: list[float], rest: str) -> bool:
     return len(numbers) == 28 and rest.lstrip('"').startswith(_BEFORE_TEXT)
 
 
-def _has_offsets(numbers: list[float], rest: str) -> bool:
+def _has_offsets(numbers: list[float]) -> bool:
     """Offsets span their box, as the last 14 points of a 16-point polygon would not."""
-    if len(numbers) != 32 or rest:
+    if len(numbers) < 30:  # a row that lost a column is still this format's, and an error
         return False
-    corner, opposite, *offsets = np.reshape(numbers, (-1, 2))
+    corner, opposite, *offsets = np.reshape(numbers[:30], (-1, 2))
     size = opposite - corner
     misfit = abs(np.min(offsets, axis=0)) + abs(np.max(offsets, axis=0) - size)
     return bool((misfit < size / 2).all())
@@ -35,15 +35,15 @@ def _has_offsets(numbers: list[float], rest: str) -> bool:
 
 def matches(rows: Sequence[str]) -> bool:
     long_rows = (split_numbers(row) for row in rows if len(row) > 56)
-    return any(_has_text(*row) or _has_offsets(*row) for row in long_rows)
+    return any(_has_text(*row) or _has_offsets(row[0]) for row in long_rows)
 
 
 def _parse_row(row: str) -> Outline:
     numbers, rest = split_numbers(row)
     if _has_text(numbers, rest):
         return Outline(numbers, text=rest.strip('"').removeprefix(_BEFORE_TEXT))
-    if len(numbers) == 32 and not rest:
-        return Outline(np.reshape(numbers[4:], (-1, 2)) + numbers[:2])
+    if len(numbers) == 32:
+        return Outline(np.reshape(numbers[4:], (-1, 2)) + numbers[:2], text=rest)
     raise ValueError(f"expected 32 numbers, or 28 and ####text, got {row[:80]!r}")
 
 

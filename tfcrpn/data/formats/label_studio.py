@@ -51,7 +51,8 @@ class _Region(msgspec.Struct):
             return percent * self.points
         if self.width is not None:
             # x and y are where the top-left corner is after the turn.
-            corners = turned_box(0, 0, *percent * (self.width, self.height), self.rotation)
+            width, height = percent * (self.width, self.height)
+            corners = turned_box(0, 0, width, height, self.rotation)
             return corners - corners[0] + (x, y)
         if self.across is not None:
             across, down = percent * (self.across, self.down)
