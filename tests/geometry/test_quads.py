@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from support import quads_of, random_boxes, shapely_iou
@@ -33,3 +34,17 @@ def test_enclosing_boxes_invert_box_corners(seed):
     boxes = enclosing_boxes(quads)
     assert np.abs(boxes[:, 4]).max() <= np.pi / 4 + 1e-6
     assert np.diag(shapely_iou(box_corners(boxes), quads)).min() > 0.999
+
+
+@given(seeds, st.integers(1, 30))
+def test_an_enclosing_box_is_the_smallest_round_any_polygon(seed, points):
+    polygons = np.random.default_rng(seed).integers(0, 40, (8, points, 2)).astype(np.float32)
+    boxes = enclosing_boxes(polygons)
+    smallest = shapely.area(shapely.oriented_envelope(shapely.multipoints(polygons)))
+    np.testing.assert_allclose(boxes[:, 2] * boxes[:, 3], smallest, atol=1e-2)
+    rims = shapely.buffer(shapely.convex_hull(shapely.multipoints(box_corners(boxes))), 1e-3)
+    assert shapely.covers(rims, shapely.multipoints(polygons)).all()
+
+
+def test_no_polygons_have_no_enclosing_boxes():
+    assert enclosing_boxes(np.zeros((0, 4, 2))).shape == (0, 5)
