@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from tfcrpn.errors import InputError
+from tfcrpn.errors import InputError, needing_full_install
 
 if TYPE_CHECKING:
     from tfcrpn.detections import Detections
@@ -18,7 +18,7 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, because TensorFlow takes seconds to start.
+    # Imported on first use, so that `tfcrpn --help` is instant and each needs only its own.
     if name == "Detector":
         from tfcrpn.detector import Detector
 
@@ -32,7 +32,8 @@ def __getattr__(name: str) -> Any:
 
         return pages
     if name == "Client":
-        from tfcrpn.serving.client import Client
+        with needing_full_install():
+            from tfcrpn.serving.client import Client
 
         return Client
     raise AttributeError(f"module 'tfcrpn' has no attribute {name!r}")

@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tfcrpn.errors import InputError, UsageError
+from tfcrpn.errors import InputError, UsageError, needing_full_install
 
 COMMANDS = ("detect", "train", "evaluate", "export", "serve", "synth", "check-data", "info")
 
@@ -28,13 +28,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tfcrpn").setLevel(logging.INFO)
     try:
-        return args.run(args) or 0
+        with needing_full_install():
+            return args.run(args) or 0
     except UsageError as error:
         return args.usage_error(str(error))
     except BrokenPipeError:  # as with `| head`; Python would flush again on exit, and complain
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (InputError, OSError) as error:
+    except (InputError, ModuleNotFoundError, OSError) as error:
         print(f"tfcrpn: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

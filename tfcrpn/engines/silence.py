@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from tfcrpn.errors import needing_full_install
+
 _lock = threading.RLock()  # two threads would each restore what the other had replaced
 
 
@@ -31,5 +33,5 @@ def start_keras() -> None:
     """Imports Keras and its backend quietly."""
     if "keras" not in sys.modules:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-        with silence():
+        with needing_full_install(), silence():
             import keras  # noqa: F401
