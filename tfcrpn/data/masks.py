@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
+import shapely
 
 from tfcrpn.images.pixels import check_size
 
@@ -15,16 +15,14 @@ def mask_outline(runs: Sequence[int], width: int, height: int) -> np.ndarray:
         raise ValueError(f"a mask's runs do not fit its size of {width} by {height}")
     if not any(runs[1::2]):
         return np.zeros((1, 2))
-    # Only the rows that the mask touches are drawn, as a word is a small part of a photo.
-    top, lead = divmod(runs[0], width)
-    runs = [lead, *runs[1 : len(runs) // 2 * 2]]
-    flat = np.repeat(np.arange(len(runs), dtype=np.uint8) % 2, runs)
-    mask = np.pad(flat, (0, -len(flat) % width)).reshape(-1, width)
-    # A contour joins pixels' centres. Growing the mask by one makes it join their corners.
-    mask = cv2.dilate(np.pad(mask, ((0, 1), (0, 1))), np.ones((2, 2), np.uint8))
-    parts, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    points = parts[0] if len(parts) == 1 else cv2.convexHull(np.concatenate(parts))
-    return points.reshape(-1, 2) + np.array([0, top])
+    # Cut at the end of each row, every run is a box one pixel high.
+    ends = np.cumsum(runs)
+    cuts = np.union1d(ends, np.arange(0, ends[-1], width))
+    filled = np.searchsorted(ends, cuts[:-1], side="right") % 2 == 1
+    top, left = np.divmod(cuts[:-1][filled], width)
+    shape = shapely.union_all(shapely.box(left, top, left + np.diff(cuts)[filled], top + 1))
+    whole = shape if isinstance(shape, shapely.Polygon) else shape.convex_hull
+    return shapely.get_coordinates(whole.exterior.simplify(0))
 
 
 def unpack_runs(packed: str) -> list[int]:

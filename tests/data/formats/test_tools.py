@@ -7,6 +7,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+import shapely
 from scipy.io import savemat
 
 from tfcrpn.data.formats import read_dataset
@@ -261,6 +262,15 @@ def test_total_text_matlab_files(write):
     (sample,) = read_dataset(root)
     assert_holds(sample, ["OPEN", None])
     assert (sample.name, sample.texts) == ("img1.jpg", ("OPEN", ""))
+
+
+def test_mask_keeps_its_curve(write):
+    arch = np.zeros((48, 64), int)
+    arch[4:44, 4:60], arch[8:, 8:56] = 1, 0
+    mask = {"size": [48, 64], "counts": runs(arch.T)}
+    (sample,) = read_dataset(write({"a.json": coco(segmentation=mask)}))
+    assert sample.is_curved.tolist() == [True]
+    assert shapely.Polygon(sample.polygons[0]).area == arch.sum()
 
 
 def test_polygon_of_16_points_is_not_taken_for_offsets(write):
