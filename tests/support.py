@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from tfcrpn.data.targets import Words
+from tfcrpn.data.labels import Labels
 from tfcrpn.geometry.quads import box_corners
 from tfcrpn.model.storage import read_arrays
 from tfcrpn.training.checkpoints import CHECKPOINT_FILE, Header
@@ -27,7 +27,7 @@ def quads_of(*boxes):
 
 
 def words_of(quads, ignored=False):
-    return Words(quads, np.full(len(quads), ignored), np.ones(len(quads), bool))
+    return Labels(quads, np.full(len(quads), ignored), np.ones(len(quads), bool))
 
 
 def random_boxes(rng, count, span=100.0):

@@ -47,7 +47,7 @@ def test_a_run_resumes_with_the_recipe_that_it_began_with(tmp_path, labels, vers
     today = today.but(data=["839dbe0a611c1392"])
     plan, progress, state = find_checkpoint(tmp_path, today)
     assert progress.step == 900 and plan.recipe.objective.min_side == min_side
-    assert plan.recipe.decoding.sure_score == 0
+    assert plan.recipe.architecture.lines is None
 
     network = build_network(plan.recipe)
     restore(network, state)

@@ -14,13 +14,16 @@ Positive = Annotated[float, Meta(gt=0)]
 
 BackboneName = Literal["vgg16", "resnet50", "small"]
 Proposals = Literal["corner", "dense", "fused"]
+Unit = Literal["words", "lines"]
 Precision = Literal["float32", "bfloat16"]
 
 SHRINK = 0.3  # of a word's short side: the rim that EAST's score map leaves out
 DENSE_STRIDE = 4
 CORNER_STRIDE = 8
+TEXT_STRIDE = 8
 U_SHAPE_STRIDES = (16, 8, 4)
 COARSEST_STRIDE = 32
+PATCH_SPAN = 1.3  # the side of the orientation classifier's patches, in heights of their text
 PADDING_GREY = 116  # close to the ImageNet mean, which the network sees as zero
 
 
@@ -42,6 +45,10 @@ class DenseHeadShape(Settings, frozen=True):
     geometry: Literal["east", "seamless"] = "east"
 
 
+class LineHeadShape(Settings, frozen=True):
+    channels: Count = 16
+
+
 class RoiHeadShape(Settings, frozen=True):
     strides: tuple[int, ...] = (CORNER_STRIDE,)
     size: Count = 7
@@ -55,8 +62,8 @@ class RoiHeadShape(Settings, frozen=True):
     reading_direction: bool = False
 
 
-class LetterHeadShape(Settings, frozen=True):
-    channels: tuple[Count, ...] = (24, 48, 96)  # of convolutions that each halve the tile
+class OrientationShape(Settings, frozen=True):
+    channels: tuple[Count, ...] = (24, 48, 96)  # of convolutions that each halve the patch
 
 
 class Architecture(Settings, frozen=True):
@@ -66,8 +73,9 @@ class Architecture(Settings, frozen=True):
     neck_channels: Annotated[tuple[Count, ...], Meta(min_length=1, max_length=3)]
     corner: CornerHeadShape | None = None
     dense: DenseHeadShape | None = None
+    lines: LineHeadShape | None = None
     roi: RoiHeadShape | None = None
-    letters: LetterHeadShape | None = None  # it corrects the RoI head, and is left out without one
+    letters: OrientationShape | None = None  # the orientation classifier
 
     def __post_init__(self) -> None:
         if not self.modes:
@@ -76,9 +84,8 @@ class Architecture(Settings, frozen=True):
             {8} if self.neck == "skip-fusion" else {*U_SHAPE_STRIDES[: len(self.neck_channels)]}
         )
         read = {*(self.roi.strides if self.roi else ())}
-        read |= {
-            s for s, head in ((CORNER_STRIDE, self.corner), (DENSE_STRIDE, self.dense)) if head
-        }
+        read |= {CORNER_STRIDE} if self.corner else set()
+        read |= {DENSE_STRIDE} if self.dense or self.lines else set()
         if read - merged:
             raise ValueError(f"a head reads stride {min(read - merged)}, which the neck lacks")
 
@@ -106,21 +113,24 @@ class CornerSearch(Settings, frozen=True):
 class DenseSearch(Settings, frozen=True):
     threshold: Share = 0.8
     overlap: Share = 0.2
-    merge: Literal["locality-aware", "parallel"] = "locality-aware"
-    # These two bind only where shapes must be fixed: in training, under XLA and on JAX.
+    merge: Literal["locality-aware", "parallel", "components"] = "locality-aware"
+    # These two bind only where shapes must be fixed, as in training.
     cells: Count = 16384
     boxes: Count = 512
 
 
 class Decoding(Settings, frozen=True):
     proposals: Proposals
+    unit: Unit = "words"  # what is reported, and what plain labels are taken for in training
     corner: CornerSearch = CornerSearch()
     fused_corner: CornerSearch | None = None  # replaces `corner` where dense boxes join in
     dense: DenseSearch = DenseSearch()
+    refine_dense: bool = True  # whether dense boxes too go through the RoI head, if there is one
+    line_threshold: Share = 0.5  # of the line map's cells
+    line_fill: Share = 0.85  # the score from which what no word covers of a line becomes a word
     overlap: Share = 0.3
     merge: bool = False  # average each final box with those it suppresses
-    lone_doubt: Positive = 1.0  # the power that a lone, squat box's score is raised to
-    sure_score: Share = 0.0  # where no box reaches this, all are doubted
+    fine_print: Positive = 12.0  # pixels; lower text calls for a closer pass
     margin: float = 0.0  # pixels, as searched, added all round each final box
     thresholds: dict[Proposals, Share] = {}  # chosen on validation data; 0.5 until then
     short_side: Count | None = None  # None keeps the picture's size, within the two bounds below
@@ -130,7 +140,7 @@ class Decoding(Settings, frozen=True):
 
 
 class Objective(Settings, frozen=True):
-    score_loss: Literal["sbrce", "cbce", "ohem", "focal"] = "sbrce"
+    score_loss: Literal["sbrce", "cbce", "ohem", "focal", "dice"] = "sbrce"
     strong_background: Share = 0.5  # c_strongbg
     score_weight: float = 1.0
     angle_weight: float = 20.0
@@ -144,5 +154,6 @@ class Objective(Settings, frozen=True):
     jittered_truths: Annotated[int, Meta(ge=0)] = 0  # added to the proposals in place of the truth
     roi_loss: Literal["paper", "quality"] = "paper"
     roi_weight: float = 1.0
+    patches: Count = 32  # for the orientation classifier, per picture
     corner_search: CornerSearch = CornerSearch(threshold=0.1)
     dense_search: DenseSearch = DenseSearch(threshold=0.3, merge="parallel", cells=2048, boxes=24)

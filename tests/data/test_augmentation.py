@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from support import quads_of, words_of
 
 from tfcrpn.data.augmentation import Augmentation, augment, visible_part
+from tfcrpn.data.labels import Example
 from tfcrpn.geometry.quads import signed_areas
 
 WILD = Augmentation(
@@ -19,7 +20,9 @@ def test_labels_stay_on_their_pixels(seed, how):
     image[270:330, 340:460, 0] = 255
     image[270:330, 340:370, 1] = 255  # the word's first letter
     view = augment(
-        image, words_of(quads_of((400, 300, 120, 60, 0))), how, np.random.default_rng(seed)
+        Example(image, words_of(quads_of((400, 300, 120, 60, 0))), None),
+        how,
+        np.random.default_rng(seed),
     )
     (quad,) = view.words.quads
     assert signed_areas(quad) > 0 and not view.words.ignored[0]

@@ -5,6 +5,7 @@ import pytest
 from support import quads_of, words_of, write_signs
 
 from tfcrpn.data.batches import Batches
+from tfcrpn.data.labels import Example
 from tfcrpn.data.samples import is_validation
 from tfcrpn.data.sources import open_sources
 from tfcrpn.data.targets import MOST_TRUTHS, make_targets
@@ -69,7 +70,11 @@ def test_a_set_without_text_is_refused(tmp_path):
 
 def targets_of(words):
     return make_targets(
-        words, (320, 320), WORDS.architecture, WORDS.objective, np.random.default_rng(0)
+        Example(None, words, words),
+        (320, 320),
+        WORDS.architecture,
+        WORDS.objective,
+        np.random.default_rng(0),
     )
 
 

@@ -5,8 +5,8 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfcrpn.inference.boxes import Words
-from tfcrpn.inference.tiles import TILE_PIXELS, Sight, tile_by_tile
+from tfcrpn.inference.boxes import Boxes, Findings, TextAreas
+from tfcrpn.inference.tiles import TILE_PIXELS, tile_by_tile
 
 CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]  # of a (left, top, right, bottom) box
 
@@ -23,7 +23,8 @@ def search(image, boxes):
         parts = tf.clip_by_value(boxes - tf.tile(origin, [2]), 0, tf.tile(size, [2]))
         parts = parts[tf.reduce_all(parts[:, 2:] > parts[:, :2], axis=1)]
         areas = tf.reduce_prod(size) + 0 * parts[:, 0]
-        return Sight(Words(tf.gather(parts, CORNERS, axis=1), areas), 0.0)
+        found = Boxes(tf.gather(parts, CORNERS, axis=1), areas)
+        return Findings(found, found, TextAreas(*found))
 
     return tile_by_tile(image, look).words
 

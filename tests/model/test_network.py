@@ -4,6 +4,7 @@ import pytest
 import tensorflow as tf
 from support import quads_of, words_of
 
+from tfcrpn.data.labels import Example
 from tfcrpn.data.targets import make_targets
 from tfcrpn.model.network import TextNetwork
 from tfcrpn.model.storage import load_model
@@ -29,7 +30,9 @@ def test_losses_and_gradients_are_finite_with_and_without_text(name, backbone):
     recipe, rng = load_recipe(name), np.random.default_rng(0)
     network = TextNetwork(light(recipe, backbone), recipe.objective)
     for words in (words_of(quads_of()), words_of(quads_of((48, 30, 60, 24, 10)))):
-        targets = make_targets(words, (64, 96), recipe.architecture, recipe.objective, rng)
+        targets = make_targets(
+            Example(IMAGES[0], words, words), (64, 96), recipe.architecture, recipe.objective, rng
+        )
         targets = {key: tf.constant([value, value]) for key, value in targets.items()}
         with tf.GradientTape() as tape:
             losses = network.picture_losses(network(IMAGES, training=True), targets)

@@ -39,16 +39,16 @@ class Batches:
         views = []
         for rng in rngs:
             source = self.sources[rng.choice(len(self.sources), p=self.shares)]
-            views.append(augment(*source.draw(rng), self.augmentation, rng))
+            views.append(augment(source.draw(rng), self.augmentation, rng))
 
         largest = np.max([view.image.shape[:2] for view in views], axis=0)
         height, width = largest + -largest % COARSEST_STRIDE
         images = np.full((len(views), height, width, 3), PADDING_GREY, np.uint8)
         targets = []
-        for slot, (image, words), rng in zip(images, views, rngs, strict=True):
-            slot[: image.shape[0], : image.shape[1]] = image
+        for slot, view, rng in zip(images, views, rngs, strict=True):
+            slot[: view.image.shape[0], : view.image.shape[1]] = view.image
             targets.append(
-                make_targets(words, (height, width), self.architecture, self.objective, rng)
+                make_targets(view, (height, width), self.architecture, self.objective, rng)
             )
         return images, {name: np.stack([each[name] for each in targets]) for name in targets[0]}
 

@@ -4,6 +4,12 @@ Dense head
     score            (H, W)        1 inside a shrunk word, -1 where ignored, else 0
     distances        (H, W, 4)     to the right, bottom, left and top of the word's rotated box
     angles           (H, W)        of that box, within ±45°
+    weights          (H, W)        of each cell in the "dice" loss: more in small words
+Line head
+    line_score, line_distances, line_angles, line_weights
+                                   the same for lines, with distances capped near the cell
+    text             (H, W)        1 in a whole line, however small, -1 where ignored, else 0
+    text_heights     (H, W)        the logarithm of that line's height
 Corner head
     corner_heat      (H, W, 4)     1 at a corner of each type, less in the cells around it
     corner_links     (H, W, 4, 2)  from the corner to the opposite one
@@ -11,82 +17,149 @@ Corner head
     corner_mask      (H, W, 4)     1 where the loss looks
 RoI head
     truths           (T, 4, 2)     labels, padded, with truths_ignored and truths_directed (T,)
-    given_proposals  (G, 4, 2)     trained on beside the model's own, with given_directed (G,)
+    given_proposals  (G, 4, 2)     trained on beside the model's own
     roi_lots         (lots,)       random numbers that decide which RoIs are drawn
+Orientation classifier
+    patches          (P, 4)        x, y, text height and reading angle; padding has no height
 
 All chance is drawn here, so that a training step depends on its batch alone.
 """
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
-from tfcrpn.config import CORNER_STRIDE, DENSE_STRIDE, SHRINK, Architecture, Objective
-from tfcrpn.geometry.quads import enclosing_boxes, in_corner_order
+from tfcrpn.config import (
+    CORNER_STRIDE,
+    DENSE_STRIDE,
+    SHRINK,
+    TEXT_STRIDE,
+    Architecture,
+    Objective,
+)
+from tfcrpn.data.cells import Size, cells_inside, half_planes
+from tfcrpn.data.labels import Example, Labels
+from tfcrpn.geometry.quads import box_corners, enclosing_boxes, in_corner_order, start_at
 
 Arrays = dict[str, np.ndarray]
-Size = tuple[int, int]  # height, width
 
 MOST_TRUTHS = 512
-
-
-class Words(NamedTuple):
-    quads: np.ndarray
-    ignored: np.ndarray
-    directed: np.ndarray
+LINE_REACH = 1.5  # in heights: how far along its line a cell measures
+FINEST_PRINT = 2.0  # pixels; the text map is taught nothing about lower lines
+LEGIBLE = 7.0  # pixels; lower letters do not show which way is up
 
 
 def make_targets(
-    words: Words,
+    example: Example,
     size: Size,
     architecture: Architecture,
     objective: Objective,
     rng: np.random.Generator,
 ) -> Arrays:
-    is_small = enclosing_boxes(words.quads)[:, 2:4].min(axis=1) < max(objective.min_side, 1)
-    words = words._replace(ignored=words.ignored | is_small)
+    lines = example.lines or _all_ignored(size)
+    # Lines alone teach the word heads only the background, unless there is no line head to teach.
+    words = example.words or lines._replace(ignored=lines.ignored | bool(architecture.lines))
+    words = _ignoring_small(words, objective.min_side)
     targets: Arrays = {}
     if architecture.dense:
         targets |= dense_targets(words, size)
+    if architecture.lines:
+        maps = dense_targets(_ignoring_small(lines, objective.min_side), size, local=True)
+        targets |= {f"line_{name}": target for name, target in maps.items()}
+        targets |= text_targets(_ignoring_small(lines, FINEST_PRINT), size)
     if architecture.corner:
         targets |= corner_targets(words, size)
         if objective.corner_loss == "sampled":
             targets["corner_mask"] = sample_cells(targets, objective.corner_samples, rng)
     if architecture.roi:
         targets |= roi_targets(words, objective, rng)
+    if architecture.letters:
+        targets["patches"] = patch_places(example.lines or words, size, objective.patches, rng)
     return targets
 
 
-def dense_targets(words: Words, size: Size) -> Arrays:
-    score = -_covered(words.quads[words.ignored], size, DENSE_STRIDE)
-    distances, angles = np.zeros((*score.shape, 4), np.float32), np.zeros_like(score)
-    quads = words.quads[~words.ignored]
+def _all_ignored(size: Size) -> Labels:
+    frame = np.float32([[[-1, -1], [2, -1], [2, 2], [-1, 2]]]) * np.float32(size[::-1])
+    return Labels(frame, np.ones(1, bool), np.zeros(1, bool))
+
+
+def _ignoring_small(labels: Labels, least: float) -> Labels:
+    is_small = enclosing_boxes(labels.quads)[:, 2:4].min(axis=1) < max(least, 1)
+    return labels._replace(ignored=labels.ignored | is_small)
+
+
+def _largest_first(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """The quads that count and their boxes, in the order that draws small ones on top."""
+    quads = labels.quads[~labels.ignored]
     boxes = enclosing_boxes(quads)
-    for index in np.argsort(-boxes[:, 2] * boxes[:, 3]):  # small words go on top
-        quad, (*centre, width, height, angle) = quads[index], boxes[index]
-        left, top = np.maximum(quad.min(axis=0) // DENSE_STRIDE, 0).astype(int)
-        right, bottom = np.maximum(quad.max(axis=0) // DENSE_STRIDE + 1, 0).astype(int)
-        window = np.s_[top:bottom, left:right]
-        rows, columns = np.indices(score[window].shape)
-        points = (np.stack([columns + left, rows + top], axis=-1) + 0.5) * DENSE_STRIDE
-
-        inward = (np.roll(quad, -1, axis=0) - quad)[:, ::-1] * (-1, 1)
-        inward /= np.linalg.norm(inward, axis=1, keepdims=True) + 1e-9
-        depth = (points @ inward.T - (quad * inward).sum(axis=1)).min(axis=-1)
-        # However thin the word, a band one cell wide is left.
-        short = min(width, height)
-        inside = depth >= max(min(SHRINK * short, (short - DENSE_STRIDE) / 2), 0)
-
-        cos, sin = np.cos(angle), np.sin(angle)
-        shift = (points[inside] - centre) @ [[cos, -sin], [sin, cos]]
-        score[window][inside] = 1
-        distances[window][inside] = np.tile([width / 2, height / 2], 2) + np.hstack([-shift, shift])
-        angles[window][inside] = angle
-    return {"score": score, "distances": distances, "angles": angles}
+    order = np.argsort(-boxes[:, 2] * boxes[:, 3])
+    return quads[order], boxes[order]
 
 
-def corner_targets(words: Words, size: Size) -> Arrays:
+def dense_targets(labels: Labels, size: Size, *, local: bool = False) -> Arrays:
+    """`local` measures to the label's own sides, up to `LINE_REACH`, and not to its box's."""
+    score = -_covered(labels.quads[labels.ignored], size, DENSE_STRIDE)
+    distances, angles = np.zeros((*score.shape, 4), np.float32), np.zeros_like(score)
+    quads, boxes = _largest_first(labels)
+    short, long = np.sort(boxes[:, 2:4], axis=1).T
+
+    weights, whole = np.ones_like(score), cells_inside(quads, 0 * short, size, DENSE_STRIDE)
+    importance = 45 / np.sqrt(short * np.minimum(long, 6 * short) + 1)
+    weights[whole.at] = importance.clip(0.3, 4)[whole.owners]
+
+    # However thin the label, a band one cell wide is left.
+    insets = np.minimum(SHRINK * short, (short - DENSE_STRIDE) / 2).clip(0)
+    cells = cells_inside(quads, insets, size, DENSE_STRIDE)
+    outlines = _from_right_side(quads if local else box_corners(boxes), boxes[:, 4])
+    inward, offsets = (each[cells.owners] for each in half_planes(outlines))
+    depths = np.einsum("nsi,ni->ns", inward, cells.centres(DENSE_STRIDE)) - offsets
+    reach = LINE_REACH * short[cells.owners, None] if local else np.inf
+    score[cells.at], angles[cells.at] = 1, boxes[cells.owners, 4]
+    distances[cells.at] = depths.clip(0, reach)
+    return {"score": score, "distances": distances, "angles": angles, "weights": weights}
+
+
+def _from_right_side(quads: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """Renumbers quads so that their sides are the right, bottom, left and top at these angles."""
+    inward, _ = half_planes(quads)
+    return start_at(quads, (inward @ [1, 1j] * np.exp(-1j * angles)[:, None]).real.argmin(axis=1))
+
+
+def text_targets(lines: Labels, size: Size) -> Arrays:
+    text = -_covered(lines.quads[lines.ignored], size, TEXT_STRIDE)
+    quads, boxes = _largest_first(lines)
+    short = boxes[:, 2:4].min(axis=1)
+    # A line that is thinner than a cell would fall between two rows of them.
+    cells = cells_inside(quads, np.minimum((short - TEXT_STRIDE) / 2, 0) - 1, size, TEXT_STRIDE)
+    heights = np.zeros_like(text)
+    text[cells.at], heights[cells.at] = 1, np.log(short)[cells.owners]
+    return {"text": text, "text_heights": heights}
+
+
+def patch_places(labels: Labels, size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Random places along directed labels, jittered as the model's own boxes would be."""
+    places = np.zeros((count, 4), np.float32)
+    known = labels.quads[labels.directed & ~labels.ignored]
+    if not len(known):
+        return places
+    a, b, c, d = (rng.choice(known, 2 * count) @ [1, 1j]).T
+    along, across = (b - a + c - d) / 2, (d - a + c - b) / 2
+    is_wide, heights = abs(along) > abs(across), np.minimum(abs(along), abs(across))
+    spines = np.where(is_wide, along, across)
+    room = 1 - heights / np.maximum(abs(spines), 1)
+    centres = (a + b + c + d) / 4 + spines * room * rng.uniform(-0.5, 0.5, len(a))
+    centres += heights * (rng.normal(0, 0.07, (len(a), 2)) @ [1, 1j])
+    # A slanted word's short sides lean, so the angle is taken from its long ones.
+    angles = np.angle(np.where(is_wide, along, across / 1j)) + rng.normal(0, 0.03, len(a))
+    drawn = np.stack(
+        [centres.real, centres.imag, heights * rng.uniform(0.9, 1.4, len(a)), angles], 1
+    )
+    is_inside = ((drawn[:, :2] > 0) & (drawn[:, :2] < size[::-1])).all(axis=1)
+    drawn = drawn[is_inside & (heights >= LEGIBLE)][: min(count, 8 * len(known))]
+    places[: len(drawn)] = drawn
+    return places
+
+
+def corner_targets(words: Labels, size: Size) -> Arrays:
     ignored = cv2.dilate(_covered(words.quads[words.ignored], size, CORNER_STRIDE), np.ones((3, 3)))
     heat = np.zeros((*ignored.shape, 4), np.float32)
     links, offsets = np.zeros((2, *heat.shape, 2), np.float32)
@@ -129,7 +202,7 @@ def sample_cells(targets: Arrays, count: int, rng: np.random.Generator) -> np.nd
     return sampled
 
 
-def roi_targets(words: Words, objective: Objective, rng: np.random.Generator) -> Arrays:
+def roi_targets(words: Labels, objective: Objective, rng: np.random.Generator) -> Arrays:
     def padded(rows: np.ndarray, count: int = MOST_TRUTHS) -> np.ndarray:
         result = np.zeros((count, *rows.shape[1:]), np.float32)
         result[: len(rows)] = rows[:count]
@@ -149,7 +222,6 @@ def roi_targets(words: Words, objective: Objective, rng: np.random.Generator) ->
         "truths_ignored": padded(words.ignored),
         "truths_directed": padded(words.directed),
         "given_proposals": given,
-        "given_directed": padded(words.directed[chosen], len(given)),
         "roi_lots": lots.astype(np.float32),
     }
 

@@ -1,21 +1,19 @@
 """Runs a stored model in Keras: on TensorFlow with the native ops, or on JAX."""
 
-import copy
 import os
 
-import msgspec
 import numpy as np
-from keras import KerasTensor, ops
+from keras import KerasTensor
 
 from tfcrpn.config import Precision
 from tfcrpn.engines import Arrays
 from tfcrpn.errors import UsageError
-from tfcrpn.inference.boxes import Text, Words, where
+from tfcrpn.inference.boxes import Text
 from tfcrpn.inference.pipeline import Pipeline, Stages
-from tfcrpn.inference.scales import search
+from tfcrpn.inference.scales import find_text
 from tfcrpn.model.network import TextNetwork
 from tfcrpn.model.storage import StoredModel
-from tfcrpn.ops.runtime import compile_for_any_size, compile_per_size, dtype_policy
+from tfcrpn.ops.runtime import compile_for_any_size, dtype_policy
 from tfcrpn.ops.tensors import as_numpy
 
 _IMPORTED_IN = os.getpid()
@@ -31,7 +29,7 @@ class KerasEngine:
             network = TextNetwork(model.description.architecture, folded=True)
         network.load_named_weights(model.weights)
         decoding = model.description.decoding
-        self.pipeline = Pipeline(network, decoding, (decoding.proposals,))
+        self.pipeline = Pipeline(network, decoding)
         self._find = compile_for_any_size(self.find, "float32", "float32", "bool")
         self._stages = compile_for_any_size(self.pipeline)
 
@@ -39,14 +37,7 @@ class KerasEngine:
         self, pixels: KerasTensor, threshold: KerasTensor, scale: KerasTensor, redact: KerasTensor
     ) -> Text:
         """The whole inference graph, which exports trace too."""
-        pipeline = copy.copy(self.pipeline)
-        pipeline.threshold = ops.maximum(ops.where(redact, 0.2, threshold), 0.05)
-        pipeline.decoding = msgspec.structs.replace(pipeline.decoding, scale=scale)
-        pipeline._decode = compile_per_size(pipeline.network, pipeline._decode_padded)
-        quads, scores = search(pipeline, pixels)
-        line = ops.arange(ops.shape(scores)[0], dtype="int32")
-        regions = where((scores > 0) & redact, Words(quads, scores)).quads
-        return Text(quads, scores, line, quads, scores, regions)
+        return find_text(self.pipeline, pixels, threshold, scale, redact)
 
     def __call__(self, pixels: np.ndarray, threshold: float, scale: float, redact: bool) -> Arrays:
         _refuse_after_fork()

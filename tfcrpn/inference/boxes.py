@@ -1,15 +1,38 @@
-"""One picture's words as tensors, with no padding."""
+"""One picture's boxes as tensors, with no padding."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 from keras import KerasTensor, ops
 
-from tfcrpn.ops.geometry import areas
+from tfcrpn.ops.geometry import TURNS, areas, bounds
+from tfcrpn.ops.runtime import take
+from tfcrpn.ops.tensors import indices_of
+
+Rows = TypeVar("Rows", bound=tuple)  # a named tuple of parallel tensors
 
 
-class Words(NamedTuple):
+class Boxes(NamedTuple):
     quads: KerasTensor  # (N, 4, 2)
     scores: KerasTensor  # (N,)
+
+
+class TextAreas(NamedTuple):
+    """Where there is text, even if it is too small or too large to box."""
+
+    quads: KerasTensor  # (N, 4, 2)
+    heights: KerasTensor  # (N,) of that text
+
+
+class Findings(NamedTuple):
+    """What one forward pass finds."""
+
+    words: Boxes
+    lines: Boxes
+    areas: TextAreas
+
+    def moved(self, factors: KerasTensor | float, shift: KerasTensor) -> "Findings":
+        return Findings(*(each._replace(quads=each.quads * factors + shift) for each in self))
 
 
 class Text(NamedTuple):
@@ -23,20 +46,36 @@ class Text(NamedTuple):
     regions: KerasTensor  # (K, 4, 2): what redaction fills. Empty unless it was asked for
 
 
-def no_words() -> Words:
-    return Words(ops.zeros((0, 4, 2), "float32"), ops.zeros((0,), "float32"))
+def no_boxes() -> Boxes:
+    return Boxes(ops.zeros((0, 4, 2), "float32"), ops.zeros((0,), "float32"))
 
 
-def where(is_kept: KerasTensor, words: Words) -> Words:
-    rows = ops.nonzero(is_kept)[0]
-    return Words(*(ops.take(field, rows, axis=0) for field in words))
+def rows_at(indices: KerasTensor, rows: Rows) -> Rows:
+    return type(rows)(*(take(field, indices) for field in rows))
 
 
-def together(*lists: Words) -> Words:
-    return Words(*(ops.concatenate(list(field)) for field in zip(*lists, strict=True)))
+def where(is_kept: KerasTensor, rows: Rows) -> Rows:
+    return rows_at(indices_of(is_kept), rows)
+
+
+def together(*lists: Rows) -> Rows:
+    return type(lists[0])(*(ops.concatenate(list(field)) for field in zip(*lists, strict=True)))
 
 
 def heights(quads: KerasTensor) -> KerasTensor:
     """The size of each quad across its longest side."""
-    sides = ops.norm(quads - ops.roll(quads, 1, axis=-2), axis=-1)
-    return ops.divide_no_nan(areas(quads), ops.max(sides, axis=-1, initial=0))
+    sides = take(quads, TURNS[1], axis=-2) - quads
+    longest = ops.max(ops.sum(sides * sides, axis=-1), axis=-1, initial=0)
+    return areas(quads) * ops.rsqrt(longest + 1e-9)
+
+
+def reaches(quads: KerasTensor, low: KerasTensor, high: KerasTensor) -> KerasTensor:
+    """Whether the bounds of each quad overlap the upright box from `low` to `high`."""
+    quad_low, quad_high = bounds(quads)
+    return ops.all((quad_high > low) & (quad_low < high), axis=-1)
+
+
+def upright_quads(low: KerasTensor, high: KerasTensor) -> KerasTensor:
+    """Quads (N, 4, 2) from their top-left and bottom-right corners (N, 2)."""
+    shares = np.float32([[0, 0], [1, 0], [1, 1], [0, 1]])
+    return ops.expand_dims(low, 1) + ops.expand_dims(high - low, 1) * shares

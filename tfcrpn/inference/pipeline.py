@@ -1,132 +1,152 @@
-"""One look at a picture: from its pixels to its quads, all in tensors."""
+"""One forward pass: from a picture's pixels to its boxes, all in tensors."""
 
 from typing import NamedTuple
 
 from keras import KerasTensor, ops
 
 from tfcrpn.config import Decoding, Proposals
+from tfcrpn.inference.boxes import Boxes, Findings, TextAreas, heights, no_boxes, where
+from tfcrpn.inference.masks import component_boxes, text_areas
 from tfcrpn.inference.sizing import padded, scaled, size_of, usual_scale
-from tfcrpn.model.corner_head import CornerMaps
-from tfcrpn.model.dense_head import is_lone_mark, mean_score
+from tfcrpn.model.corner_head import CornerMaps, corner_proposals
+from tfcrpn.model.dense_head import dense_proposals, mean_score
 from tfcrpn.model.network import Maps, TextNetwork
 from tfcrpn.ops import runtime
-from tfcrpn.ops.geometry import box_points, enclosing_boxes, start_at
+from tfcrpn.ops.geometry import TURNS, box_points, enclosing_boxes, start_at
 from tfcrpn.ops.nms import quad_nms
 from tfcrpn.ops.tensors import ScoredQuads, best_rows, joined
 
 LOWEST_SCORE = 0.05
-MOST_DOUBT = 0.75  # the least share of its score that a box keeps for want of a sure one
+SIGN_OF_TEXT = 0.15  # the score from which a box stands in for a text map
 
 
 class Stages(NamedTuple):
-    """What the network saw and made of one picture. Quads are in the original picture's pixels."""
+    """What the network made of one picture."""
 
     image: KerasTensor
     corner_maps: CornerMaps | None
     score_logits: KerasTensor | None
-    proposals: dict[Proposals, ScoredQuads]
-    candidates: dict[Proposals, ScoredQuads]  # refined and scored, however low
-    detections: dict[Proposals, ScoredQuads]
+    proposals: dict[Proposals, Boxes]
+    detections: dict[Proposals, Boxes]
+    lines: Boxes
 
 
 class Pipeline:
-    """Runs the network and decodes in each of `modes`, keeping boxes that score `threshold`.
+    """Runs the network and decodes in each of `modes`, by default the model's own.
 
     A TensorFlow graph holds the weights as they were when it was traced.
     """
 
     def __init__(
-        self,
-        network: TextNetwork,
-        decoding: Decoding,
-        modes: tuple[Proposals, ...],
-        threshold: float = LOWEST_SCORE,
+        self, network: TextNetwork, decoding: Decoding, modes: tuple[Proposals, ...] = ()
     ) -> None:
-        self.network, self.decoding, self.modes = network, decoding, modes
-        self.threshold = max(threshold, LOWEST_SCORE)
-        self._corner_search = decoding.corner
-        if "corner" not in modes and decoding.fused_corner:
-            self._corner_search = decoding.fused_corner
-        self._decode = runtime.compile_per_size(network, self._decode_padded)
+        self.network, self.decoding = network, decoding
+        self.modes = modes or (decoding.proposals,)
+        self._forward = runtime.compile_per_size(network, network)
+        self._words = self._decode_words
+        if decoding.dense.merge != "components":  # whose shapes depend on the data
+            self._words = runtime.compile_per_size(network, self._decode_words)
 
     def __call__(self, pixels: KerasTensor) -> Stages:
-        """Looks at a whole uint8 (height, width, 3) picture, at its usual scale."""
+        """One pass over a whole uint8 (height, width, 3) picture. Quads are in its pixels."""
         size = size_of(pixels)
-        image, factors = scaled(pixels, usual_scale(size, self.decoding))
-        stages = self.look(image)
+        image, factors = scaled(pixels, self.decoding.scale * usual_scale(size, self.decoding))
+        maps, *lists = self._run(image)
 
-        def restore(lists: dict[Proposals, ScoredQuads]) -> dict[Proposals, ScoredQuads]:
-            return {
-                mode: (clipped(quads[0] * factors, size), scores[0])
-                for mode, (quads, scores) in lists.items()
-            }
+        def restored(boxes: Boxes) -> Boxes:
+            return Boxes(clipped(boxes.quads * factors, size), boxes.scores)
 
-        lists = stages.proposals, stages.candidates, stages.detections
-        return Stages(stages.image, stages.corner_maps, stages.score_logits, *map(restore, lists))
-
-    def look(self, image: KerasTensor) -> Stages:
-        """Looks at a picture as it is. Quads and scores come as batches of one."""
-        with runtime.frozen(self.network):
-            return self._decode(padded(image))
-
-    def _decode_padded(self, image: KerasTensor) -> Stages:
-        maps = self.network(image[None])
-        found = self.network.propose(
-            maps,
-            None if self.modes == ("dense",) else self._corner_search,
-            None if self.modes == ("corner",) else self.decoding.dense,
-            fixed=not runtime.is_plain_tensorflow(),
-        )
-        proposals = {m: joined(*found.values()) if m == "fused" else found[m] for m in self.modes}
-        candidates = {mode: self._judge(maps, mode, *proposals[mode]) for mode in self.modes}
-        detections = {mode: self._select(*candidates[mode]) for mode in self.modes}
+        proposals, words = ({mode: restored(each[mode]) for mode in each} for each in lists)
         logits = maps.dense and maps.dense.logits
-        return Stages(image, maps.corner, logits, proposals, candidates, detections)
+        lines = restored(self._lines(maps))
+        return Stages(maps.images[0], maps.corner, logits, proposals, words, lines)
 
-    def _judge(
+    def find(self, image: KerasTensor, threshold: KerasTensor) -> Findings:
+        """One pass over a picture as it is, keeping the boxes that score `threshold`."""
+        maps, _, detections = self._run(image)
+        words, lines = detections[self.decoding.proposals], self._lines(maps)
+        if maps.line:
+            areas = text_areas(maps.line)
+        else:
+            quads, _ = where(words.scores >= SIGN_OF_TEXT, words)
+            areas = TextAreas(quads, heights(quads))
+        threshold = ops.maximum(threshold, LOWEST_SCORE)
+        return Findings(*(where(each.scores >= threshold, each) for each in (words, lines)), areas)
+
+    def _run(
+        self, image: KerasTensor
+    ) -> tuple[Maps, dict[Proposals, Boxes], dict[Proposals, Boxes]]:
+        with runtime.frozen(self.network):
+            maps = self._forward(ops.expand_dims(padded(image), 0))
+            return maps, *self._words(maps)
+
+    def _lines(self, maps: Maps) -> Boxes:
+        if not maps.line:
+            return no_boxes()
+        quads, scores = component_boxes(maps.line.lines, self.decoding.line_threshold)
+        return Boxes(_grown(quads, self.decoding.margin), scores)
+
+    def _decode_words(self, maps: Maps) -> tuple[dict[Proposals, Boxes], dict[Proposals, Boxes]]:
+        """Each mode's proposals, and its detections."""
+        found = self._propose(maps)
+        proposals = {m: joined(*found.values()) if m == "fused" else found[m] for m in self.modes}
+        detections = {mode: self._detect(maps, mode, *proposals[mode]) for mode in self.modes}
+        return _unbatched(proposals), _unbatched(detections)
+
+    def _propose(self, maps: Maps) -> dict[Proposals, ScoredQuads]:
+        decoding, fixed = self.decoding, not runtime.is_plain_tensorflow()
+        found: dict[Proposals, ScoredQuads] = {}
+        if maps.dense and self.modes != ("corner",):
+            if decoding.dense.merge == "components":
+                quads, scores = component_boxes(maps.dense, decoding.dense.threshold)
+                found["dense"] = ops.expand_dims(quads, 0), ops.expand_dims(scores, 0)
+            else:
+                encoding = self.network.dense_head.encoding
+                found["dense"] = dense_proposals(maps.dense, encoding, decoding.dense, fixed=fixed)
+        if maps.corner and self.modes != ("dense",):
+            search = ("corner" not in self.modes and decoding.fused_corner) or decoding.corner
+            found["corner"] = corner_proposals(maps.corner, search, fixed=fixed)
+        return found
+
+    def _detect(
         self, maps: Maps, mode: Proposals, quads: KerasTensor, scores: KerasTensor
     ) -> ScoredQuads:
-        if not self.network.roi_head:
-            return box_points(enclosing_boxes(quads)), scores
+        decoding = self.decoding
+        limit = None if runtime.is_plain_tensorflow() else scores.shape[1]
+        if self.network.roi_head and (mode != "dense" or decoding.refine_dense):
+            quads, scores = self._refined(maps, mode, quads, scores)
+            quads, scores = quad_nms(
+                quads, scores, decoding.overlap, merge=decoding.merge, limit=limit
+            )
+        elif decoding.dense.merge != "components":
+            quads, scores = best_rows(box_points(enclosing_boxes(quads)), scores, limit)
+        return _grown(quads, decoding.margin), scores
+
+    def _refined(
+        self, maps: Maps, mode: Proposals, quads: KerasTensor, scores: KerasTensor
+    ) -> ScoredQuads:
         regions = self.network.roi_head(maps.features, quads)
         quads = regions.quads()
         if regions.top_left is not None:
             quads = start_at(quads, ops.argmax(regions.top_left, axis=-1))
-        verdicts = ops.sigmoid(regions.logits)
-        if mode != "corner" and maps.dense:
-            score_map = ops.sigmoid(maps.dense.logits)
-            if mode == "fused":
-                # The score map vetoes corners that were linked across background.
-                support = mean_score(score_map, quads)
-                verdicts = ops.power(verdicts * support * support, 1 / 3)
-            doubted = ops.power(verdicts, self.decoding.lone_doubt)
-            verdicts = ops.where(is_lone_mark(score_map, quads), doubted, verdicts)
-        return quads, ops.where(scores > 0, verdicts, 0.0)
-
-    def _select(self, quads: KerasTensor, scores: KerasTensor) -> ScoredQuads:
-        limit = None if runtime.is_plain_tensorflow() else scores.shape[1]
-        if self.decoding.sure_score:
-            scores = doubted_together(scores, self.decoding.sure_score)
-        scores = ops.where(scores >= self.threshold, scores, 0.0)
-        if not self.network.roi_head:
-            return best_rows(quads, scores, limit)
-        quads, scores = quad_nms(
-            quads, scores, self.decoding.overlap, merge=self.decoding.merge, limit=limit
-        )
-        return _grown(quads, self.decoding.margin), scores
+        refined = ops.sigmoid(regions.logits)
+        if mode == "fused" and maps.dense:
+            # The score map vetoes corners that were linked across background.
+            support = mean_score(ops.sigmoid(maps.dense.logits), quads)
+            refined = ops.power(refined * support * support, 1 / 3)
+        return quads, ops.where((scores > 0) & (refined >= LOWEST_SCORE), refined, 0.0)
 
 
-def doubted_together(scores: KerasTensor, sure: float) -> KerasTensor:
-    """Lowers a picture's scores (B, N) if none is `sure`. Where there is text, one mostly is."""
-    best = ops.max(scores, axis=1, keepdims=True, initial=0)
-    return scores * ops.clip(ops.square(best / sure), MOST_DOUBT, 1.0)
+def _unbatched(lists: dict[Proposals, ScoredQuads]) -> dict[Proposals, Boxes]:
+    return {mode: Boxes(quads[0], scores[0]) for mode, (quads, scores) in lists.items()}
 
 
 def _grown(quads: KerasTensor, margin: float) -> KerasTensor:
     """Moves each corner `margin` further along both of its sides."""
-    first, second = (ops.normalize(quads - ops.roll(quads, step, axis=-2)) for step in (1, -1))
+    sides = (quads - runtime.take(quads, TURNS[step], axis=-2) for step in (1, 3))
+    first, second = (x * ops.rsqrt(ops.sum(x * x, axis=-1, keepdims=True) + 1e-9) for x in sides)
     return quads + margin * (first + second)
 
 
 def clipped(quads: KerasTensor, size: KerasTensor) -> KerasTensor:
-    return ops.clip(quads, 0.0, ops.cast(ops.flip(size, 0), "float32"))
+    return ops.minimum(ops.relu(quads), ops.cast(ops.flip(size, 0), "float32"))

@@ -1,93 +1,228 @@
-"""The whole search of a picture: one look at its usual scale, and more where that calls for them.
+"""Multi-scale inference: one pass at a picture's usual scale, and more where that calls for them.
 
-The network knows text about 8 to 160 px high. At a sign of anything larger, a small overview is
-searched too. Where there is fine print, the picture is searched again at a larger scale. Where
-there seems to be nothing, a last glance at a thumbnail looks for one word that fills the frame.
+Where the text map shows large text, a small overview is searched too. Where it shows print that is
+too fine to box, that region is searched at a larger scale. Where there seems to be nothing, a
+thumbnail pass looks for one word that fills the frame.
 """
 
+from typing import NamedTuple
+
+import numpy as np
 from keras import KerasTensor, ops
 
-from tfcrpn.inference.boxes import Words, heights, no_words, together, where
-from tfcrpn.inference.orientation import from_top_left
+from tfcrpn.config import Decoding
+from tfcrpn.inference import orientation
+from tfcrpn.inference.boxes import (
+    Boxes,
+    Findings,
+    Text,
+    TextAreas,
+    heights,
+    no_boxes,
+    reaches,
+    together,
+    where,
+)
+from tfcrpn.inference.lines import words_in_lines
 from tfcrpn.inference.pipeline import Pipeline, clipped
 from tfcrpn.inference.sizing import scaled, size_of, usual_scale
-from tfcrpn.inference.tiles import Sight, tile_by_tile
+from tfcrpn.inference.tiles import tile_by_tile
 from tfcrpn.ops import runtime
-from tfcrpn.ops.geometry import areas, pairwise_shared_areas
+from tfcrpn.ops.geometry import areas, bounds, pairwise_shared_areas, start_at
 
 OVERVIEW = 192  # its short side
-GLANCE = 64  # likewise
-FILLING = 0.4  # of the picture's short side: the least height of a word found at a glance
-LARGE = 80  # words at least this high are better seen at a coarser scale
-SIGN_OF_TEXT = 0.15  # the score from which a large box calls for the overview
-FINE_PRINT = 15  # with its margin; at this height short words get lost, and boxes clip letters
-FINE_WORDS = 8  # how many such words call for a closer look
-EASY_PRINT = 21  # the height that the closer look aims to give them
-STEPS = (1.3, 2.0)  # the least and most that it magnifies by
-CLOSEST = 1.5  # the largest scale of a closer look
-MOST_PIXELS = 64_000_000  # that a closer look may take in
+THUMBNAIL = 64  # likewise
+FILLING = 0.4  # of the picture's short side: the least height of a word found in a thumbnail
+LARGE = 80  # pixels; text at least this high may be better seen at a coarser scale
+FINE_LETTERS = (
+    8.0,
+    80.0,
+)  # that call for a closer pass which adds detail, or only enlarges
+LEAST_STEP = 1.3  # that a closer pass magnifies by
+CLOSEST = 2.0  # the largest scale of a closer pass
+CONTEXT = 48  # pixels that a closer pass sees round its region
+MOST_PIXELS = 64_000_000  # that a closer pass may take in
+REDACTION_THRESHOLD = 0.2  # a word left showing costs more than a needless black patch
 
 
-def search(pipeline: Pipeline, pixels: KerasTensor) -> Words:
-    """The words of a uint8 (height, width, 3) picture in the pipeline's mode, strongest first."""
-    (mode,), decoding, size = pipeline.modes, pipeline.decoding, size_of(pixels)
-    extent = ops.cast(size, "float32")
-    usual = overview = glance = finest = usual_scale(size, decoding)
-    if not decoding.short_side:  # the papers' recipes fix one size
-        overview, glance = OVERVIEW / ops.min(extent), GLANCE / ops.min(extent)
-        finest = ops.minimum(ops.sqrt(MOST_PIXELS / ops.prod(extent)), CLOSEST * decoding.scale)
+class Passes(NamedTuple):
+    """Passes yet to be made, each over the part of the picture between two corners."""
 
-    def look(tile: KerasTensor) -> Sight:
-        stages = pipeline.look(tile)
-        quads, scores = (batch[0] for batch in stages.detections[mode])
-        quads, scores = where(scores > 0, Words(quads, scores))
-        if letter_head := pipeline.network.letter_head:
-            with runtime.frozen(letter_head):
-                quads = from_top_left(letter_head, tile, quads)
-        candidates, chances = stages.candidates[mode]
-        highest = ops.max(ops.where(chances >= SIGN_OF_TEXT, heights(candidates), 0.0), initial=0)
-        return Sight(Words(quads, scores), highest)
+    scales: KerasTensor  # (N,)
+    lows: KerasTensor  # (N, 2)
+    highs: KerasTensor  # (N, 2)
 
-    def add_scale(scale: KerasTensor, *earlier: KerasTensor) -> tuple[KerasTensor, ...]:
-        image, factors = scaled(pixels, scale)
-        (quads, scores), highest = tile_by_tile(image, look)
-        old, new = Words(*earlier), Words(quads * factors, scores)
-        coarse, fine = runtime.branch(scale < usual, lambda: (new, old), lambda: (old, new))
-        closest = ops.maximum(scale, usual)
-        is_glance = ops.equal(scale, glance) & (scale < usual)
-        least = ops.where(is_glance, FILLING * ops.min(extent), LARGE / closest)
-        large = where(heights(coarse.quads) >= least, coarse)
-        words = runtime.branch(
-            ops.size(large.scores) > 0, lambda: _reconciled(large, fine), lambda: fine
+
+def find_text(
+    pipeline: Pipeline,
+    pixels: KerasTensor,
+    threshold: KerasTensor,
+    scale: KerasTensor,
+    redact: KerasTensor = False,
+    upright: KerasTensor = False,
+) -> Text:
+    """The words and lines of a uint8 (height, width, 3) picture.
+
+    Args:
+        scale: Multiplies the size that the picture is searched at.
+        redact: Also search at full resolution and a low threshold, and return `regions`.
+        upright: Never turn text.
+    """
+    redact, upright = (ops.convert_to_tensor(flag, "bool") for flag in (redact, upright))
+    threshold = ops.where(redact, ops.minimum(threshold, REDACTION_THRESHOLD), threshold)
+    words, lines, regions = _at_every_scale(pipeline, pixels, threshold, scale, redact)
+    words, line, lines = words_in_lines(words, lines, pipeline.decoding.line_fill)
+
+    starts = orientation.upright_starts(lines.quads)
+    if classifier := pipeline.network.orientation:
+        with runtime.frozen(classifier):
+            starts = runtime.branch(
+                ~upright & (ops.shape(lines.scores)[0] > 0),
+                lambda: orientation.read_starts(classifier, pixels, lines.quads),
+                lambda: starts,
+            )
+    line_quads = start_at(lines.quads, starts)
+    if pipeline.decoding.unit == "lines":
+        quads, scores = line_quads, lines.scores
+        line = ops.arange(ops.shape(scores)[0], dtype="int32")
+    else:
+        starts = orientation.starts_like(words.quads, runtime.take(line_quads, line))
+        quads, scores = start_at(words.quads, starts), words.scores
+    size = size_of(pixels)
+    return Text(
+        clipped(quads, size), scores, line, clipped(line_quads, size), lines.scores, regions
+    )
+
+
+def _at_every_scale(
+    pipeline: Pipeline,
+    pixels: KerasTensor,
+    threshold: KerasTensor,
+    factor: KerasTensor,
+    redact: KerasTensor,
+) -> tuple[Boxes, Boxes, KerasTensor]:
+    """The words, the lines and, with `redact`, everything that any pass took for text."""
+    decoding, size = pipeline.decoding, size_of(pixels)
+    extent = ops.cast(ops.flip(size, 0), "float32")
+    usual, side = factor * usual_scale(size, decoding), ops.min(extent)
+    overview, thumbnail = OVERVIEW / side, THUMBNAIL / side
+    is_multiscale = not decoding.short_side  # the papers' recipes fix one size
+
+    def whole(scale: KerasTensor, is_wanted: KerasTensor) -> Passes:
+        return _one_pass(scale, 0 * extent, extent, is_wanted)
+
+    def add_pass(passes: Passes, words: Boxes, lines: Boxes, regions: KerasTensor) -> tuple:
+        scale, low, high = (field[0] for field in passes)
+        passes = Passes(*(field[1:] for field in passes))
+        found = _search_region(pipeline, pixels, threshold, scale, low, high, lines)
+
+        is_coarser, is_first = scale < usual, ops.equal(scale, usual)
+        is_thumbnail = is_coarser & ops.equal(scale, thumbnail)
+        least = ops.where(is_thumbnail, FILLING * side, LARGE / ops.maximum(scale, usual))
+
+        def merged(old: Boxes, new: Boxes) -> Boxes:
+            is_near = reaches(old.quads, low, high)
+            near, new = where(is_near, old), where(reaches(new.quads, low, high), new)
+            coarse, fine = runtime.branch(is_coarser, lambda: (new, near), lambda: (near, new))
+            large = where(heights(coarse.quads) >= least, coarse)
+            return together(where(~is_near, old), reconciled(large, fine))
+
+        words, lines = runtime.branch(
+            is_first,
+            lambda: (found.words, found.lines),
+            lambda: (merged(words, found.words), merged(lines, found.lines)),
         )
+        regions = runtime.branch(
+            redact,
+            lambda: ops.concatenate([regions, _regions(found, ops.where(is_coarser, least, 0.0))]),
+            lambda: regions,
+        )
+        if is_multiscale:
+            is_large = ops.max(found.areas.heights, initial=0) * scale >= LARGE
+            is_blank = ops.equal(ops.shape(words.scores)[0] + ops.shape(lines.scores)[0], 0)
+            wants_overview = is_first & (is_large | redact) & (overview < usual / 2)
+            # Redaction goes on to full resolution whatever this pass shows.
+            may_close_in = ~is_coarser & ~(redact & (scale < 1))
+            passes = together(
+                passes,
+                whole(overview, wants_overview),
+                whole(thumbnail, is_first & (is_blank | redact) & (thumbnail < usual)),
+                _closer_pass(found.areas, scale, CLOSEST * factor, may_close_in, decoding),
+            )
+        return passes, words, lines, regions
 
-        stand_back = ops.equal(scale, usual) & (highest >= LARGE) & (overview < usual / 2)
-        is_blank = ops.equal(ops.shape(words.scores)[0], 0) & (scale > glance)
-        otherwise = ops.where(is_blank, glance, _closer_scale(words, closest, finest))
-        return ops.where(stand_back, overview, otherwise), *words
-
-    _, quads, scores = runtime.repeat(lambda scale, *_: scale > 0, add_scale, (usual, *no_words()))
-    scores, order = ops.top_k(scores, ops.shape(scores)[0])
-    return Words(clipped(ops.take(quads, order, axis=0), size), scores)
+    first = together(whole(usual, True), whole(1.0, redact & (usual < 1)))
+    start = first, no_boxes(), no_boxes(), no_boxes().quads
+    return runtime.repeat(lambda passes, *_: ops.shape(passes.scales)[0] > 0, add_pass, start)[1:]
 
 
-def _closer_scale(words: Words, scale: KerasTensor, finest: KerasTensor) -> KerasTensor:
-    """The scale that the smallest of `words` call for, or 0 if the present one will do."""
-    sizes = ops.pad(heights(words.quads) * scale, [(0, FINE_WORDS)], constant_values=FINE_PRINT)
-    small = -ops.top_k(-sizes, FINE_WORDS)[0][-1]
-    closer = ops.minimum(scale * ops.clip(EASY_PRINT / small, *STEPS), finest)
-    return ops.where((small < FINE_PRINT) & (closer >= STEPS[0] * scale), closer, 0.0)
+def _one_pass(
+    scale: KerasTensor, low: KerasTensor, high: KerasTensor, is_wanted: KerasTensor
+) -> Passes:
+    count = ops.cast(is_wanted, "int32")
+    return Passes(*(ops.expand_dims(ops.cast(x, "float32"), 0)[:count] for x in (scale, low, high)))
 
 
-def _reconciled(coarse: Words, fine: Words) -> Words:
+def _search_region(
+    pipeline: Pipeline,
+    pixels: KerasTensor,
+    threshold: KerasTensor,
+    scale: KerasTensor,
+    low: KerasTensor,
+    high: KerasTensor,
+    known: Boxes,
+) -> Findings:
+    """One pass over a region, widened so that it cuts no `known` line. Results are in pixels."""
+    lows, highs = bounds(where(reaches(known.quads, low, high), known).quads)
+    low = ops.minimum(low, ops.min(lows, axis=0, initial=np.inf)) - CONTEXT / scale
+    high = ops.maximum(high, ops.max(highs, axis=0, initial=0)) + CONTEXT / scale
+    low, high = ops.cast(ops.relu(low), "int32"), ops.cast(high + 1, "int32")
+    (left, top), (right, bottom) = runtime.sides(low), runtime.sides(high)
+    image, factors = scaled(pixels[top:bottom, left:right], scale)
+    words, lines, text = tile_by_tile(image, lambda tile: pipeline.find(tile, threshold))
+    found = Findings(words, lines, text._replace(heights=text.heights / scale))
+    return found.moved(factors, ops.cast(low, "float32"))
+
+
+def _closer_pass(
+    text: TextAreas,
+    scale: KerasTensor,
+    closest: KerasTensor,
+    is_allowed: KerasTensor,
+    decoding: Decoding,
+) -> Passes:
+    """The pass that the fine print among `text` calls for, if any."""
+    quads, sizes = where(text.heights * scale < decoding.fine_print, text)
+    lows, highs = bounds(quads)
+    letters = ops.max(highs - lows, axis=1, initial=0) / sizes
+    count = ops.sum(letters)
+    low, high = ops.min(lows, axis=0, initial=1e9), ops.max(highs, axis=0, initial=0)
+
+    wanted = 2 * decoding.fine_print * count / (ops.sum(letters * sizes) + 1e-6)
+    adds_detail = scale * LEAST_STEP <= 1
+    affordable = ops.sqrt(MOST_PIXELS / (ops.prod(ops.abs(high - low)) + 1))
+    closer = ops.minimum(ops.minimum(wanted, ops.where(adds_detail, 1.0, closest)), affordable)
+    is_wanted = (count >= ops.where(adds_detail, *FINE_LETTERS)) & (closer >= LEAST_STEP * scale)
+    return _one_pass(closer, low, high, is_allowed & is_wanted)
+
+
+def _regions(found: Findings, least: KerasTensor) -> KerasTensor:
+    """Every box and text area whose text is at least that high."""
+    quads = together(found.words, found.lines).quads
+    everything = together(TextAreas(quads, heights(quads)), found.areas)
+    return where(everything.heights >= least, everything).quads
+
+
+def reconciled(coarse: Boxes, fine: Boxes) -> Boxes:
     """One list from what two scales made of the same picture."""
-    shared = pairwise_shared_areas(coarse.quads[None], fine.quads[None])[0]
-    coarse_areas, fine_areas = areas(coarse.quads)[:, None], areas(fine.quads)
-    is_inside = shared > fine_areas / 2
-    is_as_high = heights(fine.quads) > 0.4 * heights(coarse.quads)[:, None]
-    # Where the finer look accounts for a box, it is the better witness: from afar a paragraph can
-    # pass for a word, and two words for one. Otherwise it saw only a letter or two of the word.
-    trust = ops.where(is_as_high, 1.0, 2.0) * fine.scores / coarse.scores[:, None]
-    is_explained = ops.sum(shared / coarse_areas * trust, axis=1) > 0.65
-    is_part = ops.any(is_inside & is_as_high & ~is_explained[:, None], axis=0)
-    return together(where(~is_explained, coarse), where(~is_part, fine))
+    shared = pairwise_shared_areas(*(ops.expand_dims(x.quads, 0) for x in (coarse, fine)))[0]
+    coarse_areas, coarse_heights = (
+        ops.expand_dims(measure(coarse.quads), 1) for measure in (areas, heights)
+    )
+    is_as_high = heights(fine.quads) > 0.4 * coarse_heights
+    # Where the finer pass accounts for a box, it is right: from afar a paragraph can pass for a
+    # word, and two words for one. Otherwise it saw only a letter or two of the word.
+    weights = ops.where(is_as_high, 1.0, 2.0) * fine.scores / ops.expand_dims(coarse.scores, 1)
+    is_explained = ops.sum(shared / coarse_areas * weights, axis=1) > 0.65
+    is_part = (shared > areas(fine.quads) / 2) & is_as_high & ~ops.expand_dims(is_explained, 1)
+    return together(where(~is_explained, coarse), where(~ops.any(is_part, axis=0), fine))

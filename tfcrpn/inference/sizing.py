@@ -23,7 +23,7 @@ def usual_scale(size: KerasTensor, decoding: Decoding) -> KerasTensor:
     else:
         wanted = ops.clip(ops.sqrt(decoding.min_pixels / (short * long)), 1.0, MOST_ENLARGEMENT)
     most = math.sqrt(decoding.max_pixels) * ops.rsqrt(short * ops.minimum(long, WIDEST * short))
-    return decoding.scale * ops.minimum(wanted, most)
+    return ops.minimum(wanted, most)
 
 
 def scaled(pixels: KerasTensor, scale: KerasTensor) -> tuple[KerasTensor, KerasTensor]:

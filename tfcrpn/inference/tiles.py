@@ -1,19 +1,26 @@
-"""Looking at a large picture a tile at a time, so that the network's memory is bounded."""
+"""Searching a large picture a tile at a time, so that the network's memory is bounded."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from keras import KerasTensor, ops
 
 from tfcrpn.config import COARSEST_STRIDE
-from tfcrpn.inference.boxes import Words, heights, no_words, together, where
+from tfcrpn.inference.boxes import (
+    Boxes,
+    Findings,
+    TextAreas,
+    heights,
+    no_boxes,
+    reaches,
+    together,
+    where,
+)
 from tfcrpn.inference.sizing import size_of
 from tfcrpn.ops import runtime
 from tfcrpn.ops.geometry import (
     aligned,
     areas,
-    bounds,
     pairwise_shared_areas,
 )
 
@@ -22,37 +29,37 @@ WIDEST_TILE = 2560  # tiles are as wide as may be, because most lines of text ar
 OVERLAP = 256  # each tile sees half of this beyond the part that it answers for
 
 
-class Sight(NamedTuple):
-    words: Words
-    highest: KerasTensor  # the height of the largest thing that might be text
-
-
-def tile_by_tile(image: KerasTensor, look: Callable[[KerasTensor], Sight]) -> Sight:
-    """What `look` sees in all the tiles of a uint8 (height, width, 3) picture, each word once."""
+def tile_by_tile(image: KerasTensor, find: Callable[[KerasTensor], Findings]) -> Findings:
+    """What `find` finds in all the tiles of a uint8 (height, width, 3) picture, each box once."""
     size = size_of(image)
     columns, x_step = _divided(size[1], WIDEST_TILE)
     rows, y_step = _divided(size[0], TILE_PIXELS // ops.minimum(x_step + OVERLAP, size[1]))
     counts, steps = ops.stack([columns, rows]), ops.stack([x_step, y_step])
 
-    def add_tile(number: KerasTensor, highest: KerasTensor, *earlier: KerasTensor) -> tuple:
+    def add_tile(number: KerasTensor, earlier: Findings) -> tuple[KerasTensor, Findings]:
         place = ops.stack([number % columns, number // columns])
         low, high = place * steps, (place + 1) * steps + OVERLAP
         (left, top), (right, bottom) = runtime.sides(low), runtime.sides(high)
-        (quads, scores), height = look(image[top:bottom, left:right])
-        words = Words(quads + ops.cast(low, "float32"), scores)
+        found = find(image[top:bottom, left:right])
 
-        def stitched() -> Words:
+        def stitched() -> Findings:
             own_low = ops.where(place > 0, ops.cast(low + OVERLAP // 2, "float32"), -np.inf)
             own_high = ops.cast(high - OVERLAP // 2, "float32")
             own_high = ops.where(place < counts - 1, own_high, np.inf)
-            return _joined(Words(*earlier), where(_reaches(words, own_low, own_high), words))
+            words, lines, text = (
+                where(reaches(each.quads, own_low, own_high), each)
+                for each in found.moved(1.0, ops.cast(low, "float32"))
+            )
+            return Findings(
+                _joined(earlier.words, words),
+                _joined(earlier.lines, lines),
+                together(earlier.areas, text),
+            )
 
-        all_words = runtime.branch(rows * columns > 1, stitched, lambda: words)
-        return number + 1, ops.maximum(highest, height), *all_words
+        return number + 1, runtime.branch(rows * columns > 1, stitched, lambda: found)
 
-    start = (ops.array(0, "int32"), ops.array(0, "float32"), *no_words())
-    _, highest, *words = runtime.repeat(lambda number, *_: number < rows * columns, add_tile, start)
-    return Sight(Words(*words), highest)
+    start = ops.array(0, "int32"), Findings(no_boxes(), no_boxes(), TextAreas(*no_boxes()))
+    return runtime.repeat(lambda number, _: number < rows * columns, add_tile, start)[1]
 
 
 def _divided(length: KerasTensor, longest: KerasTensor | int) -> tuple[KerasTensor, KerasTensor]:
@@ -63,15 +70,10 @@ def _divided(length: KerasTensor, longest: KerasTensor | int) -> tuple[KerasTens
     return count, -(-span // (count * COARSEST_STRIDE)) * COARSEST_STRIDE
 
 
-def _reaches(words: Words, low: KerasTensor, high: KerasTensor) -> KerasTensor:
-    word_low, word_high = bounds(words.quads)
-    return ops.all((word_high > low) & (word_low < high), axis=-1)
-
-
-def _joined(earlier: Words, new: Words) -> Words:
+def _joined(earlier: Boxes, new: Boxes) -> Boxes:
     """Both lists. A word on a seam is in each, whole or in part, and gets one box around both."""
     low = ops.min(new.quads, axis=(0, 1), initial=np.inf)
-    is_near = _reaches(earlier, low, ops.max(new.quads, axis=(0, 1), initial=-np.inf))
+    is_near = reaches(earlier.quads, low, ops.max(new.quads, axis=(0, 1), initial=-np.inf))
     near = where(is_near, earlier)
 
     shared = pairwise_shared_areas(new.quads[None], near.quads[None])[0]
@@ -91,7 +93,7 @@ def _joined(earlier: Words, new: Words) -> Words:
     return together(
         where(~is_near, earlier),
         where(~ops.any(shared > 0, axis=0), near),
-        where(is_closest | ~has_twin, Words(quads, new.scores)),
+        where(is_closest | ~has_twin, Boxes(quads, new.scores)),
     )
 
 

@@ -22,8 +22,6 @@ from tfcrpn.ops.tensors import (
     strongest,
 )
 
-LARGEST_MARK = 100  # pixels; anything larger shows clearly what it is
-
 
 class DenseMaps(NamedTuple):
     logits: KerasTensor  # (B, H, W)
@@ -82,16 +80,19 @@ def mean_score(score_map: KerasTensor, quads: KerasTensor) -> KerasTensor:
     return rotated_roi_pool(score_map[..., None], cores, 1, "bilinear", 8)[:, :, 0, 0, 0]
 
 
-def is_lone_mark(score_map: KerasTensor, quads: KerasTensor) -> KerasTensor:
-    """Whether each quad is one letter's shape with no text around it, as an icon is."""
-    centres, sizes, angles = ops.split(enclosing_boxes(quads / DENSE_STRIDE), [2, 4], axis=-1)
-    width, height = ops.split(sizes, 2, axis=-1)
-    long, short = ops.maximum(width, height), ops.minimum(width, height)
-    windows = ops.concatenate([centres, 5 * long, 5 * long, angles], axis=-1)
-    bins = rotated_roi_pool(score_map[..., None], windows, 3, "max", 4)
-    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.float32)[..., None]
-    is_mark = (long < 1.6 * short) & (short < LARGEST_MARK / DENSE_STRIDE)
-    return is_mark[..., 0] & (ops.max(bins * ring, axis=(2, 3, 4), initial=0) < 0.6)
+def mask_loss(labels: KerasTensor, logits: KerasTensor, weights: KerasTensor) -> KerasTensor:
+    """Weighted cross entropy plus Dice loss, (B,). Labels (B, H, W) of -1 are ignored."""
+    is_text = ops.cast(labels > 0, "float32")
+    weights *= ops.cast(labels >= 0, "float32")
+
+    def total(values: KerasTensor) -> KerasTensor:
+        return ops.sum(weights * values, axis=(1, 2))
+
+    text, chances = total(is_text), ops.sigmoid(logits)
+    entropy = total(ops.binary_crossentropy(is_text, logits, from_logits=True))
+    # The constants, a few small words' worth, keep nearly empty pictures from weighing most.
+    dice = 1 - (2 * total(chances * is_text) + 60) / (total(chances) + text + 60)
+    return 0.7 * entropy / (text + 200) + dice
 
 
 def score_loss(objective: Objective) -> ScoreLoss:
@@ -117,18 +118,22 @@ def dense_losses(
     """Each picture's terms of eq. 8 and 9, (B,). `tfcrpn.data.targets` describes the targets."""
     labels, angles, true = targets["score"], targets["angles"], targets["distances"]
     weights = ops.cast(labels > 0, "float32")
-    score = objective.score_weight * score_loss(objective).call(labels, maps.logits)
+    if objective.score_loss == "dice":
+        score = mask_loss(labels, maps.logits, targets["weights"])
+    else:
+        score = score_loss(objective).call(labels, maps.logits)
+        if objective.balanced:
+            # The floors, about a small word's worth, keep nearly empty pictures from weighing most.
+            cells = ops.cast(ops.size(labels[0]), "float32")
+            score *= cells / ops.maximum(ops.sum(weights, axis=(1, 2)), 100)
     if objective.balanced:
-        # The floors, about one small word's worth, keep nearly empty pictures from weighing most.
-        cells = ops.cast(ops.size(labels[0]), "float32")
-        score *= cells / ops.maximum(ops.sum(weights, axis=(1, 2)), 100)
         weights *= ops.rsqrt(ops.prod(true[..., :2] + true[..., 2:], axis=-1) + 1)
         weights /= ops.maximum(ops.sum(weights, axis=(1, 2), keepdims=True), 2)
     reduce = ops.sum if objective.balanced else ops.mean
     overlap = iou_loss(encoding.distances(maps.geometry, angles), true)
     turn = objective.angle_weight * encoding.angle_loss(maps.geometry, angles)
     return {
-        "score": score,
+        "score": objective.score_weight * score,
         "iou": reduce(weights * overlap, axis=(1, 2)),
         "angle": reduce(weights * turn, axis=(1, 2)),
     }

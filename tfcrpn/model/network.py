@@ -1,5 +1,6 @@
 """The one `keras.Model`: a backbone, a neck and whichever heads the architecture asks for."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import keras
@@ -12,8 +13,6 @@ from tfcrpn.config import (
     CORNER_STRIDE,
     DENSE_STRIDE,
     Architecture,
-    CornerSearch,
-    DenseSearch,
     Objective,
 )
 from tfcrpn.errors import InputError
@@ -21,12 +20,13 @@ from tfcrpn.model.backbones import Backbone, fold_input_scale
 from tfcrpn.model.conv import fold_batch_norm
 from tfcrpn.model.corner_head import CornerHead, CornerMaps, corner_losses, corner_proposals
 from tfcrpn.model.dense_head import DenseHead, DenseMaps, dense_losses, dense_proposals
+from tfcrpn.model.line_head import LINE_LOSSES, LineHead, LineMaps, line_losses
 from tfcrpn.model.necks import Features, SkipFusion, UShape
-from tfcrpn.model.orientation import LetterHead, even_places, letter_loss
+from tfcrpn.model.orientation import OrientationClassifier, orientation_loss
 from tfcrpn.model.roi_head import RoiHead
 from tfcrpn.model.roi_loss import roi_losses, sample_rois
 from tfcrpn.ops.runtime import replica_count
-from tfcrpn.ops.tensors import ScoredQuads, Tensors
+from tfcrpn.ops.tensors import Tensors
 
 
 class Maps(NamedTuple):
@@ -34,6 +34,7 @@ class Maps(NamedTuple):
     features: Features
     corner: CornerMaps | None
     dense: DenseMaps | None
+    line: LineMaps | None
 
 
 @keras.saving.register_keras_serializable("tfcrpn")
@@ -68,8 +69,11 @@ class TextNetwork(keras.Model):
         self.corner_head: Any = corner and CornerHead(corner, norm=norm, name="corner_head")
         self.dense_head: Any = dense and DenseHead(dense, norm=norm, name="dense_head")
         self.roi_head: Any = roi and RoiHead(roi, name="roi_head")
-        letters = roi and architecture.letters
-        self.letter_head: Any = letters and LetterHead(letters, norm=not folded, name="letter_head")
+        lines, letters = architecture.lines, architecture.letters
+        self.line_head: Any = lines and LineHead(lines, norm=norm, name="line_head")
+        self.orientation: Any = None
+        if letters and (roi or lines):  # stored models have one only beside these
+            self.orientation = OrientationClassifier(letters, norm=not folded, name="letter_head")
         self.trackers = {name: keras.metrics.Mean(name=name) for name in self._loss_names()}
         self.build()
 
@@ -78,8 +82,8 @@ class TextNetwork(keras.Model):
         maps = self.call(ops.zeros((2, COARSEST_STRIDE, COARSEST_STRIDE, 3), "uint8"))
         if self.roi_head:
             self.roi_head(maps.features, ops.zeros((2, 1, 4, 2)))
-        if self.letter_head:
-            self.letter_head(maps.images, ops.zeros((2, 1, 4, 2)), even_places(1))
+        if self.orientation:
+            self.orientation(maps.images, ops.zeros((2, 1, 4)))
 
     def call(self, images: KerasTensor, training: bool = False) -> Maps:
         features = self.neck(self.backbone(images, training=training), training=training)
@@ -88,19 +92,8 @@ class TextNetwork(keras.Model):
             features,
             self.corner_head and self.corner_head(features[CORNER_STRIDE], training=training),
             self.dense_head and self.dense_head(features[DENSE_STRIDE], training=training),
+            self.line_head and self.line_head(features, training=training),
         )
-
-    def propose(
-        self, maps: Maps, corner: CornerSearch | None, dense: DenseSearch | None, *, fixed: bool
-    ) -> dict[str, ScoredQuads]:
-        """Proposals in pixels from each head that exists and is given a search."""
-        proposals = {}
-        if maps.dense and dense:
-            encoding = self.dense_head.encoding
-            proposals["dense"] = dense_proposals(maps.dense, encoding, dense, fixed=fixed)
-        if maps.corner and corner:
-            proposals["corner"] = corner_proposals(maps.corner, corner, fixed=fixed)
-        return proposals
 
     def picture_losses(self, maps: Maps, targets: Tensors, training: bool = True) -> Tensors:
         """Every term of the loss, for each picture."""
@@ -112,15 +105,25 @@ class TextNetwork(keras.Model):
             losses |= corner_losses(maps.corner, targets, objective)
         if maps.dense:
             losses |= dense_losses(maps.dense, self.dense_head.encoding, targets, objective)
+        if maps.line:
+            losses |= line_losses(maps.line, targets, objective)
         if self.roi_head:
-            found = self.propose(maps, objective.corner_search, objective.dense_search, fixed=True)
-            proposals = [quads for quads, _ in found.values()] + [targets["given_proposals"]]
+            proposals = [*self._proposals(maps, objective), targets["given_proposals"]]
             sample = sample_rois(ops.concatenate(proposals, axis=1), targets, objective)
             regions = self.roi_head(maps.features, sample.proposals, training=training)
             losses |= roi_losses(regions, sample, objective)
-        if self.letter_head:
-            losses["letters"] = letter_loss(self.letter_head, maps.images, targets, training)
+        if self.orientation:
+            losses["orientation"] = orientation_loss(
+                self.orientation, maps.images, targets, training
+            )
         return losses
+
+    def _proposals(self, maps: Maps, objective: Objective) -> Iterator[KerasTensor]:
+        if maps.dense:
+            encoding = self.dense_head.encoding
+            yield dense_proposals(maps.dense, encoding, objective.dense_search, fixed=True)[0]
+        if maps.corner:
+            yield corner_proposals(maps.corner, objective.corner_search, fixed=True)[0]
 
     def compute_loss(
         self,
@@ -147,7 +150,8 @@ class TextNetwork(keras.Model):
             ("score", "iou", "angle"): self.dense_head,
             ("roi_class", "roi_corners"): roi,
             ("roi_direction",): roi and roi.reading_direction,
-            ("letters",): self.letter_head,
+            LINE_LOSSES: self.line_head,
+            ("orientation",): self.orientation,
         }
         return [name for names, is_present in present.items() if is_present for name in names]
 

@@ -48,8 +48,18 @@ class Seamless:
     def angles(self, channels: KerasTensor) -> KerasTensor:
         return ops.arctan2(channels[..., 6], channels[..., 5]) / 4
 
+    def angle_agreement(self, channels: KerasTensor) -> KerasTensor:
+        """For the mean channels of several cells: 1 if they have one angle, and less if not."""
+        return ops.sqrt(ops.square(channels[..., 5]) + ops.square(channels[..., 6]))
+
+    def long_angles(self, channels: KerasTensor) -> KerasTensor:
+        """The directions of the longer sides, from -45° to 135°."""
+        angles = self.angles(channels)
+        stretch = channels[..., 3] * ops.cos(2 * angles) + channels[..., 4] * ops.sin(2 * angles)
+        return ops.where(stretch < 0, angles + math.pi / 2, angles)
+
     def distances(self, channels: KerasTensor, angles: KerasTensor) -> KerasTensor:
-        size, x, y, cos2, sin2 = ops.unstack(channels[..., :5], 5, axis=-1)
+        size, x, y, cos2, sin2 = (channels[..., index] for index in range(5))
         cos, sin = ops.cos(angles), ops.sin(angles)
         along, across = x * cos + y * sin, y * cos - x * sin
         stretch = cos2 * ops.cos(2 * angles) + sin2 * ops.sin(2 * angles)

@@ -14,7 +14,8 @@ import safetensors.numpy
 from tfcrpn.config import Architecture, Decoding, Settings
 from tfcrpn.errors import InputError
 
-FORMAT = 3  # earlier ones are the same, less some settings that have defaults
+FORMAT = 4  # earlier ones lack some settings that have defaults, and may have the retired ones
+RETIRED_SETTINGS = ("lone_doubt", "sure_score")
 MODEL_FILE = "model.safetensors"
 # A wheel holds the shipped models inside the package, and a checkout beside it.
 SHIPPED_FOLDERS = [folder / "saved_models" for folder in Path(__file__).parents[1:3]]
@@ -80,6 +81,12 @@ def write_arrays(path: Path, header: Settings, arrays: Weights) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _current(settings: object) -> object:
+    if not isinstance(settings, dict):
+        return settings
+    return {name: _current(x) for name, x in settings.items() if name not in RETIRED_SETTINGS}
+
+
 def read_arrays(path: Path, kind: type[Header]) -> tuple[Header, Weights]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
@@ -89,7 +96,9 @@ def read_arrays(path: Path, kind: type[Header]) -> tuple[Header, Weights]:
                     f"{path}: its format is {metadata.get('format', 'unknown')}, and this version "
                     f"of tfcrpn reads up to format {FORMAT}"
                 )
-            header = msgspec.json.decode(metadata.get("header", ""), type=kind)
+            header = msgspec.convert(
+                _current(msgspec.json.decode(metadata.get("header", ""))), kind
+            )
             return header, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, msgspec.DecodeError) as error:
         raise InputError(f"{path}: damaged, or not written by tfcrpn ({error})") from None

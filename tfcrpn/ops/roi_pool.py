@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 from keras import KerasTensor, ops
+from keras.backend import standardize_dtype
 
 from tfcrpn.ops import native
 from tfcrpn.ops.geometry import box_coordinates
@@ -33,14 +34,17 @@ def rotated_roi_pool(
     Returns:
         float32 (B, N, size, size, C). Row 0 is the box's top and column 0 its left.
     """
-    features = checked("features", features, None, None, None, None)
+    # A picture stays in bytes until it is sampled, since a float copy would be four times its size.
+    is_picture = mode == "bilinear" and standardize_dtype(features.dtype) == "uint8"
+    if not is_picture:
+        features = checked("features", features, None, None, None, None)
     boxes = ops.stop_gradient(checked("boxes", boxes, features.shape[0], None, 5))
     if mode not in ("max", "bilinear") or size < 1 or not 1 <= samples <= MOST_SAMPLES:
         raise ValueError(
             f"expected mode 'max' or 'bilinear', size ≥ 1 and samples from 1 to {MOST_SAMPLES}, "
             f"got {mode!r}, {size} and {samples}"
         )
-    if library := native.library():
+    if not is_picture and (library := native.library()):
         return library.tfcrpn_rotated_roi_pool(features, boxes, size, samples, mode)
 
     if 0 in features.shape[1:3]:  # bilinear taps need some cell to read

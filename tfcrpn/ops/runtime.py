@@ -33,18 +33,18 @@ def branch(condition: KerasTensor, if_true: Callable[[], T], if_false: Callable[
 def repeat(condition: Callable[..., KerasTensor], step: Callable[..., Any], state: tuple) -> Any:
     """Like `ops.while_loop`, but sizes may change on the way. On JAX it must run uncompiled."""
     if ON_TENSORFLOW:
-        state = tuple(map(tf.convert_to_tensor, state))
-        # Only a picture has a second axis that varies.
-        shapes = [
-            tf.TensorShape([None, None, 3] if x.dtype == tf.uint8 else [None, *x.shape[1:]])
-            if x.shape.rank
-            else x.shape
-            for x in state
-        ]
-        return tf.while_loop(condition, step, state, tuple(shapes), parallel_iterations=1)
+        state = tf.nest.map_structure(tf.convert_to_tensor, state)
+        shapes = tf.nest.map_structure(_loop_shape, state)
+        return tf.while_loop(condition, step, state, shapes, parallel_iterations=1)
     while condition(*state):
         state = step(*state)
     return state
+
+
+def _loop_shape(x: KerasTensor) -> "tf.TensorShape":
+    if x.dtype == tf.uint8:  # only a picture has a second axis that varies
+        return tf.TensorShape([None, None, 3])
+    return tf.TensorShape([None, *x.shape[1:]] if x.shape.rank else [])
 
 
 def take(values: KerasTensor, indices: KerasTensor, axis: int = 0) -> KerasTensor:
@@ -54,8 +54,11 @@ def take(values: KerasTensor, indices: KerasTensor, axis: int = 0) -> KerasTenso
 
 def weighted_sums(rows: KerasTensor, indices: KerasTensor, weights: KerasTensor) -> KerasTensor:
     """Blends `rows` (N, C) into (M, C), by `indices` and `weights` (a few, M, any)."""
-    if not is_plain_tensorflow():
-        terms = (take(rows, indices[i]) * weights[i, ..., None] for i in range(indices.shape[0]))
+    if not is_plain_tensorflow() or rows.dtype == "uint8":
+        terms = (
+            keras.ops.cast(take(rows, indices[i]), "float32") * weights[i, ..., None]
+            for i in range(indices.shape[0])
+        )
         return keras.ops.sum(sum(terms), axis=1)
     # A sparse product never holds the gathered rows, which are many times its result.
     count = tf.shape(indices, tf.int64)[1]

@@ -11,15 +11,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import shapely
+
+from tfcrpn.geometry.chains import link_words
 
 # In heights of the text.
-WORD_GAP = 0.9  # the widest space within a phrase; gutters start at about 1
 COLUMN_WIDTH = 10.0  # anything narrower, such as prices or a table's cells, is read across
 
 COLUMN_LINES = 3
-MOST_SIZE_RATIO = 2.5  # between neighbours in a phrase
-MOST_BEND = np.radians(30)
 
 Span = tuple[float, float]
 
@@ -45,7 +43,7 @@ def reading_order(quads: np.ndarray) -> np.ndarray:
     backward = abs(np.angle((ends - starts) / forward)) > 0.75 * np.pi
     starts, ends = np.where(backward, ends, starts), np.where(backward, starts, ends)
 
-    chains = _link(starts, ends, heights)
+    chains = link_words(starts, ends, heights)
     first, last = [chain[0] for chain in chains], [chain[-1] for chain in chains]
     starts, ends = starts[first], ends[last]
     # Phrases tell the skew far more exactly than single words do.
@@ -69,48 +67,6 @@ def _weighted_median_angle(vectors: np.ndarray) -> float:
     order = angles.argsort()
     lengths = abs(vectors)[order].cumsum()
     return angles[order[lengths.searchsorted(lengths[-1] / 2)]]
-
-
-def _link(starts: np.ndarray, ends: np.ndarray, heights: np.ndarray) -> list[list[int]]:
-    """Chains of words. Each has one word before it and one after, so lines cannot merge."""
-    reach = (1 + 1j) * WORD_GAP * MOST_SIZE_RATIO * heights
-    low, high = ends - reach, ends + reach
-    tree = shapely.STRtree(shapely.points(starts.real, starts.imag))
-    one, other = tree.query(shapely.box(low.real, low.imag, high.real, high.imag))
-
-    vectors = ends - starts
-    # The longer word's direction is the surer.
-    gap = (starts[other] - ends[one]) * np.exp(-1j * np.angle(vectors[one] + vectors[other]))
-    taller = np.maximum(heights[one], heights[other])
-    fits = (
-        (one != other)
-        & (gap.real < WORD_GAP * taller)
-        & (gap.real > -np.minimum(abs(vectors[one]), abs(vectors[other])))
-        & (abs(gap.imag) < taller / 2)
-        & (taller < MOST_SIZE_RATIO * np.minimum(heights[one], heights[other]))
-        & (abs(np.angle(vectors[one] * vectors[other].conj())) < MOST_BEND)
-    )
-    nearest = (gap.real + 2 * abs(gap.imag))[fits].argsort()
-
-    following: dict[int, int] = {}
-    preceded: set[int] = set()
-    for before, after in zip(
-        one[fits][nearest].tolist(), other[fits][nearest].tolist(), strict=True
-    ):
-        if before not in following and after not in preceded:
-            following[before] = after
-            preceded.add(after)
-
-    chains, seen = [], set()
-    for word in sorted(range(len(starts)), key=preceded.__contains__):  # a ring has no first word
-        chain = []
-        while word not in seen:
-            chain.append(word)
-            seen.add(word)
-            word = following.get(word, word)
-        if chain:
-            chains.append(chain)
-    return chains
 
 
 def _arrange(phrases: list[_Phrase], narrowest: float) -> Iterator[_Phrase]:

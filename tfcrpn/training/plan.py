@@ -7,25 +7,19 @@ from msgspec.structs import asdict, replace
 from tfcrpn.config import BackboneName, Settings
 from tfcrpn.data.sources import Source, open_sources
 from tfcrpn.errors import UsageError
-from tfcrpn.model.storage import Weights, load_model
+from tfcrpn.model.storage import Description, Weights, load_model
 from tfcrpn.training.recipe import Recipe, load_recipe
 
-EDITION = 4  # of the shipped recipes
+EDITION = 5  # of the shipped recipes
 # What differs in earlier editions. A run that began under one resumes with its own values.
 RETUNED = (
     "edition",
-    "architecture.letters",
-    "augmentation.any_angle",
-    "augmentation.quarter_turn",
-    "augmentation.scale",
-    "augmentation.word_height",
-    "decoding.fused_corner",
-    "decoding.lone_doubt",
-    "decoding.margin",
-    "decoding.min_pixels",
-    "decoding.proposals",
-    "decoding.sure_score",
-    "objective.min_side",
+    "architecture",
+    "augmentation",
+    "decoding",
+    "fine_tuning",
+    "objective",
+    "schedule.learning_rate",
 )
 
 
@@ -59,19 +53,15 @@ def make_plan(
     start = None
     if init:
         description, start = load_model(init)
-        # The letter head shares no weights with the rest, so it can be added or left out.
-        letters = description.architecture.letters
-        if replace(architecture, letters=letters) != description.architecture:
-            raise UsageError(f"{init} has another architecture; give its --recipe and --backbone")
-        if architecture.letters:
-            architecture = architecture.but(letters=letters)  # a trained one beats a new one
+        recipe = _fitted(recipe.but(architecture=architecture), description, init)
+        architecture = recipe.architecture
         if recipe.fine_tuning:
             schedule = schedule.but(**asdict(recipe.fine_tuning))
     schedule = schedule.but(**changes)
     if changes.get("steps"):
         schedule = replace(schedule, minutes=None)
 
-    sources = open_sources(data)
+    sources = open_sources(data, recipe.decoding.unit)
     weights = mix or [source.size for source in sources]
     plan = Plan(
         recipe.but(architecture=architecture, schedule=schedule),
@@ -82,3 +72,21 @@ def make_plan(
         EDITION,
     )
     return plan, sources, start
+
+
+def _fitted(recipe: Recipe, start: Description, name: str) -> Recipe:
+    """The recipe with the starting model's layers, and with its way of decoding them."""
+    own, decoding = start.architecture, start.decoding
+    shapes = {field: getattr(own, field) for field in ("neck_channels", "lines", "letters")}
+    if replace(recipe.architecture, **shapes) != own:
+        raise UsageError(f"{name} has another architecture; give its --recipe and --backbone")
+    # The orientation classifier shares no weights with the rest, so it can be added or left out.
+    letters = recipe.architecture.letters and (own.letters or recipe.architecture.letters)
+    kept = {"unit": "lines"} if decoding.unit == "lines" else {}
+    if recipe.architecture.lines and not own.lines:
+        kept |= {
+            field: getattr(decoding, field) for field in ("dense", "refine_dense", "fine_print")
+        }
+    return recipe.but(
+        architecture=replace(own, letters=letters), decoding=recipe.decoding.but(**kept)
+    )

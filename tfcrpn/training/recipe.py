@@ -61,6 +61,9 @@ class Recipe(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.decoding.proposals not in self.architecture.modes:
             raise ValueError(f"these heads cannot make {self.decoding.proposals} proposals")
+        dense = self.architecture.dense
+        if dense and dense.geometry != "seamless" and self.decoding.dense.merge == "components":
+            raise ValueError("merging by components needs the seamless geometry")
 
 
 def load_recipe(name: str) -> Recipe:

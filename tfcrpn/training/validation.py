@@ -33,13 +33,15 @@ class Validator:
 
     def __init__(self, recipe: Recipe, sources: Sequence[Source], shares: Sequence[float]) -> None:
         self.mode, self.modes = recipe.decoding.proposals, recipe.architecture.modes
-        self.sets, self.shares = {}, []
+        self.sets, self.shares, self.line_sets = {}, [], set()
         for number, (source, share) in enumerate(zip(sources, shares, strict=True), 1):
             count = math.ceil(share * recipe.schedule.validation_pictures)
             samples = source.validation[:: math.ceil(len(source.validation) / count) or 1]
             if any(not sample.ignored.all() for sample in samples):
                 self.sets[f"data{number}"] = list(samples)
                 self.shares.append(share)
+                if source.unit == "lines" and recipe.architecture.lines:
+                    self.line_sets.add(f"data{number}")
         if self.sets:
             self.network = TextNetwork(recipe.architecture, folded=True)
             self.pipeline = Pipeline(self.network, recipe.decoding, self.modes)
@@ -55,6 +57,8 @@ class Validator:
         for name, samples in self.sets.items():
             for index, sample in enumerate(tqdm(samples, "validating", leave=False, disable=None)):
                 stages = as_numpy(run(sample.read()))
+                if name in self.line_sets:
+                    stages = stages._replace(detections=dict.fromkeys(self.modes, stages.lines))
                 if index < EXAMPLES:
                     examples.append((sample, stages))
                 results[name].append(
