@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from tfcrpn.cli.read_as import add_read_as
 from tfcrpn.errors import UsageError
 
 
@@ -20,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DATASET",
         help="labelled training photos to write on; their own text is painted out",
     )
+    add_read_as(parser)
     parser.add_argument("--seed", type=int, default=0, help="another seed gives other pictures")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one a core)")
 
@@ -31,6 +33,6 @@ def run(args: argparse.Namespace) -> None:
     from tfcrpn.data.formats import read_dataset
     from tfcrpn.data.synthetic import SyntheticText, write_dataset
 
-    photos = (photo for path in args.backgrounds for photo in read_dataset(path))
+    photos = (photo for path in args.backgrounds for photo in read_dataset(path, args.read_as))
     source = SyntheticText(photos, args.unit)
     print(write_dataset(source, args.out, args.count, args.seed, args.workers))

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from tfcrpn.cli.options import positive, start_keras
+from tfcrpn.cli.read_as import add_read_as
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="WEIGHT",
         help="how often each --data source is drawn (default: by size)",
     )
+    add_read_as(parser)
     add("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
     add("--recipe", default="words", metavar="NAME|FILE", help="default: words")
     add("--init", metavar="words|lines|DIR", help="fine-tune this model")
@@ -51,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
 
     changes = {name: getattr(args, name) for name in ("steps", "minutes", "batch")}
     plan, sources, start = make_plan(
-        args.recipe, args.data, args.mix, args.init, args.backbone, args.seed, changes
+        args.recipe, args.data, args.mix, args.init, args.backbone, args.seed, changes, args.read_as
     )
     if plan.recipe.schedule.batch == 1:
         os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # it can be 200 times as slow on one picture

@@ -1,7 +1,7 @@
 """Where training pictures come from: labelled data sets, and synthetic text made on the spot."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -34,13 +34,13 @@ class Source(Protocol):
 class Labelled:
     """Labels are of `unit`, unless the name says lines. Words with no Lines.txt are linked."""
 
-    def __init__(self, name: str, unit: Unit) -> None:
+    def __init__(self, name: str, unit: Unit, read_as: Collection[str] = ()) -> None:
         path = Path(name.removeprefix(LINES_PREFIX))
         self.name = str(path)
         self.unit: Unit = unit
         if name.startswith(LINES_PREFIX) or path.name == LINES_FILE:
             self.unit = "lines"
-        samples, lines = read_dataset(path), _lines_beside(path)
+        samples, lines = read_dataset(path, read_as), _lines_beside(path)
         if lines and [each.image for each in lines] != [each.image for each in samples]:
             raise InputError(f"{path}: {LINES_FILE} must list the same pictures, in the same order")
         if lines and self.unit == "lines":
@@ -54,6 +54,8 @@ class Labelled:
         for sample in (*self.training, *self.lines):
             digest.update(ascii(sample.name).encode() + sample.quads.round(1).tobytes())
             digest.update(sample.ignored.tobytes())
+        if "turned" in read_as:  # the same numbers then outline other pixels
+            digest.update(b"turned")
         self.fingerprint = digest.hexdigest()[:16]
 
     def draw(self, rng: np.random.Generator) -> Example:
@@ -86,6 +88,8 @@ class Live:
         return example._replace(words=None) if self.unit == "lines" else example
 
 
-def open_sources(names: Sequence[str], unit: Unit = "words") -> list[Source]:
-    labelled = {name: Labelled(name, unit) for name in names if name not in LIVE_SOURCES}
+def open_sources(
+    names: Sequence[str], unit: Unit = "words", read_as: Collection[str] = ()
+) -> list[Source]:
+    labelled = {name: Labelled(name, unit, read_as) for name in names if name not in LIVE_SOURCES}
     return [labelled.get(name) or Live(name, list(labelled.values())) for name in names]

@@ -1,6 +1,6 @@
 """Turning a user's choices into the plan of a run. Mistakes surface here, before Keras starts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import asdict, replace
 
@@ -42,6 +42,7 @@ def make_plan(
     backbone: BackboneName | None = None,
     seed: int = 0,
     schedule_changes: dict[str, float | None] | None = None,
+    read_as: Collection[str] = (),
 ) -> tuple[Plan, list[Source], Weights | None]:
     """Returns the plan, its data, and the weights of `init`."""
     if mix and len(mix) != len(data):
@@ -61,7 +62,7 @@ def make_plan(
     if changes.get("steps"):
         schedule = replace(schedule, minutes=None)
 
-    sources = open_sources(data, recipe.decoding.unit)
+    sources = open_sources(data, recipe.decoding.unit, read_as)
     weights = mix or [source.size for source in sources]
     plan = Plan(
         recipe.but(architecture=architecture, schedule=schedule),

@@ -7,6 +7,7 @@ from PIL import ExifTags, Image
 from tfcrpn.cli import main
 from tfcrpn.data.exif import read_header
 from tfcrpn.data.formats import labelme, paddleocr, read_dataset
+from tfcrpn.data.sources import open_sources
 from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import read_image
 
@@ -128,6 +129,17 @@ def test_commands_ask_and_take_the_answer(write, capsys, command):
     assert main(command.format(root).split()) == 1
     assert "--read-as turned" in capsys.readouterr().err
     assert main([*command.format(root).split(), "--read-as", "turned"]) == 0
+
+
+def test_training_asks_and_takes_the_answer(write, capsys):
+    root = write({"b.txt": ROW})
+    photo(root / "b.jpg")
+    train = ["train", "--data", str(root), "--out", str(root / "run")]
+    assert main(train) == 1
+    assert "--read-as turned" in capsys.readouterr().err
+    stored, turned = (open_sources([str(root)], read_as=[how])[0] for how in ("stored", "turned"))
+    assert turned.draw(np.random.default_rng(0)).image.shape == TURNED
+    assert stored.fingerprint != turned.fingerprint
 
 
 @pytest.mark.parametrize("tool", [labelme, paddleocr])
