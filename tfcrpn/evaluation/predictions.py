@@ -10,13 +10,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from tfcrpn.cli.detect.inputs import page_name
 from tfcrpn.data.exif import header_if_turned
 from tfcrpn.data.files import is_folder, read_rows, read_text, walk, warn_of
 from tfcrpn.data.formats import icdar
 from tfcrpn.data.outlines import Outline, tidy_quads, to_quads
 from tfcrpn.data.samples import Sample
 from tfcrpn.errors import InputError
+from tfcrpn.images import page_name
 
 
 class Prediction(NamedTuple):

@@ -59,6 +59,10 @@ def is_stream(path: Path) -> bool:
     return os.path.exists(path) and not (path.is_file() or path.is_dir())  # noqa: PTH110
 
 
+def page_name(stem: str, number: int) -> str:
+    return f"{stem}-p{number:04}"
+
+
 def pages(file: File) -> list[Picture]:
     """A `Page` for each page of a PDF or multi-page TIFF. Any other file is its own only page."""
     with open_file(file) as stream:

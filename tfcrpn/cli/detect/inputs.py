@@ -8,7 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfcrpn.errors import InputError
-from tfcrpn.images import EXTRA_SUFFIXES, SUFFIXES, Page, Picture, find_images, is_stream, pages
+from tfcrpn.images import (
+    EXTRA_SUFFIXES,
+    SUFFIXES,
+    Page,
+    Picture,
+    find_images,
+    is_stream,
+    page_name,
+    pages,
+)
 
 
 class Input(NamedTuple):
@@ -19,10 +28,6 @@ class Input(NamedTuple):
     @property
     def picture(self) -> Picture:
         return self.page or self.path
-
-
-def page_name(stem: str, number: int) -> str:
-    return f"{stem}-p{number:04}"
 
 
 def portable(name: Path) -> Path:
