@@ -1,67 +1,92 @@
-"""Pictures of every shape and size, through the shipped model at its default settings."""
+"""Choosing and merging scales, with a stand-in for the network that takes dark bars for text."""
 
+from types import SimpleNamespace
+
+import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
-from support import SAMPLE, shapely_iou
+import shapely
+import tensorflow as tf
+from support import quads_of, shapely_iou
 
-from tfcrpn import Detector
+from tfcrpn.config import Decoding
+from tfcrpn.inference.boxes import Boxes, Findings, TextAreas
+from tfcrpn.inference.scales import find_text, reconciled
 
-WORDS = ["harbour", "Market", "bridge", "OPEN", "tickets", "morning", "Station", "quickly"]
-
-
-@pytest.fixture(scope="module")
-def detector():
-    return Detector.load("words")
-
-
-def written(size, font_size, places):
-    """A white picture with a word at each place, and the quads of their ink."""
-    image, font = Image.new("L", size, 255), ImageFont.truetype("DejaVuSans.ttf", font_size)
-    pen, boxes = ImageDraw.Draw(image), []
-    for number, place in enumerate(places):
-        word = WORDS[number % len(WORDS)]
-        pen.text(place, word, 0, font)
-        boxes.append(pen.textbbox(place, word, font))
-    boxes = np.array(boxes) + 0.1 * font_size * np.array([-1, -1, 1, 1])
-    return image, boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
+passes = []  # the size of each picture that the stand-in was shown
 
 
-def grid(xs, ys):
-    return [(x, y) for y in ys for x in xs]
+def bars_in(image):
+    """It boxes bars 7 to 150 px high, and notices them at any height."""
+    passes.append(image.shape[:2])
+    stats = cv2.connectedComponentsWithStats(np.uint8(image[..., 0] < 128))[2][1:]
+    quads = np.float32(np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]))[:, CORNERS]
+    heights = np.float32(stats[:, 3])
+    return quads[(heights >= 7) & (heights <= 150)], quads, heights
 
 
-CASES = {
-    "subtitle strip": ((2000, 20), 16, grid(range(10, 1900, 110), [0])),
-    "long screenshot": ((600, 20_000), 20, grid([20, 330], range(10, 19_950, 41))),
-    "A4 at 300 dpi, 6 point": ((2480, 3508), 25, grid(range(90, 2300, 420), range(90, 3400, 61))),
-    "4K screenshot": ((3840, 2160), 13, grid(range(20, 3700, 410), range(20, 2100, 67))),
-    "50 megapixels": ((8660, 5773), 150, grid(range(200, 7800, 1900), range(200, 5500, 900))),
-    "a word that fills the frame": ((1600, 700), 380, [(30, 120)]),
-    "one that leaves no margin": ((2400, 560), 600, [(20, -60)]),
-}
+def find(image, threshold):
+    boxed, quads, heights = tf.numpy_function(bars_in, [image], [tf.float32] * 3)
+    boxed, quads = (tf.reshape(each, (-1, 4, 2)) for each in (boxed, quads))
+    boxes = Boxes(boxed, tf.fill(tf.shape(boxed)[:1], 0.9))
+    return Findings(boxes, boxes, TextAreas(quads, tf.reshape(heights, (-1,))))
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_the_words_are_found_once_and_whole(detector, case):
-    image, words = written(*CASES[case])
-    found = detector(image)
-    matches = shapely_iou(words, found.quads) > 0.5
-    assert np.mean(matches.sum(axis=1) == 1) >= 0.99 and len(found) <= 1.01 * len(words)
+@tf.function(input_signature=[tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([], tf.bool)])
+def traced(pixels, redact):
+    decoding, network = Decoding("dense", fine_print=7), SimpleNamespace(orientation=None)
+    pipeline = SimpleNamespace(decoding=decoding, network=network, find=find)
+    return tf.autograph.experimental.do_not_convert(find_text)(pipeline, pixels, 0.5, 1.0, redact)
 
 
-@pytest.mark.parametrize("turns", range(4))
-def test_a_turned_page_gives_upright_crops_in_reading_order(detector, turns):
-    image, words = written((640, 480), 22, grid(range(20, 520, 120), range(20, 440, 45)))
-    found = detector(np.rot90(np.asarray(image), turns))
-    quads, (width, height) = found.quads, (found.width, found.height)
-    for _ in range(turns):
-        quads = np.stack([height - quads[..., 1], quads[..., 0]], axis=-1)
-        width, height = height, width
-    assert len(quads) == len(words) and shapely_iou(quads, words).diagonal().min() > 0.4
-    assert np.all(quads[:, 2] > quads[:, 0])
+def search(size, bars, redact=False):
+    image = np.full((*size[::-1], 3), 255, np.uint8)
+    for left, top, right, bottom in bars:
+        image[top:bottom, left:right] = 0
+    passes.clear()
+    return traced(image, redact), np.array(bars).reshape(-1, 4)[:, CORNERS]
 
 
-def test_the_two_precisions_find_the_same_words():
-    single, half = (Detector.load(precision=each)(SAMPLE) for each in ("float32", "bfloat16"))
-    assert len(single) == len(half) and shapely_iou(single.quads, half.quads).diagonal().min() > 0.8
+FINE_PRINT = [(4000, y, 4400, y + 12) for y in range(2000, 2300, 30)]
+
+
+@pytest.mark.parametrize(
+    ("size", "bars", "count"),
+    [
+        ((1280, 720), [(50, 50, 400, 80), (50, 100, 900, 110)], 1),
+        ((1280, 720), [(50, 50, 400, 80), (50, 200, 1200, 500)], 2),
+        ((5120, 2880), [(50, 50, 400, 110), *FINE_PRINT], 2),
+    ],
+)
+def test_each_bar_is_found_once_in_as_few_passes_as_it_takes(size, bars, count):
+    found, truth = search(size, bars)
+    assert len(passes) == count and len(found.quads) == len(found.line_quads) == len(bars)
+    assert shapely_iou(truth, found.quads).max(axis=1).min() > 0.9
+
+
+def test_the_closer_pass_sees_only_the_fine_print():
+    search((5120, 2880), [(50, 50, 400, 110), *FINE_PRINT])
+    assert np.prod(passes[1]) < 600 * 500
+
+
+def test_redaction_covers_print_that_the_first_pass_cannot_notice():
+    bars = [(3001, 2001, 3040, 2002)]
+    assert not len(search((5120, 2880), bars)[0].regions)
+    found, truth = search((5120, 2880), bars, redact=True)
+    assert shapely.union_all(shapely.polygons(found.regions)).covers(shapely.polygons(truth[0]))
+
+
+@pytest.mark.parametrize(
+    ("fine", "is_coarse_kept"),
+    [
+        ([], True),
+        ([(60, 100, 80, 100, 0)], True),  # one letter of it
+        ([(100, 100, 190, 100, 0), (300, 100, 190, 100, 0)], False),  # it was two words
+        ([(200, y, 400, 15, 0) for y in (60, 85, 110, 135)], False),  # it was a paragraph
+    ],
+)
+def test_a_coarse_box_stays_unless_finer_ones_account_for_it(fine, is_coarse_kept):
+    coarse, fine = quads_of((200, 100, 400, 100, 0)), quads_of(*fine)
+    kept = reconciled(*(Boxes(x, np.full(len(x), 0.9, np.float32)) for x in (coarse, fine)))
+    np.testing.assert_array_equal(kept.quads, coarse if is_coarse_kept else fine)
