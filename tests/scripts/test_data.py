@@ -1,0 +1,60 @@
+import importlib
+import sys
+
+import numpy as np
+import pytest
+from support import ROOT
+
+
+@pytest.fixture(scope="module")
+def load():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(ROOT / "scripts/data")
+        yield importlib.import_module
+    for name in ("ink", "labels", "typeset"):
+        sys.modules.pop(name, None)
+
+
+def typed(run, text, left=10):
+    """Glyphs of a 10 px font, each 4 px wide on a pitch of 5."""
+    return [
+        run(letter, (left + 5 * at, 13, left + 5 * at + 4, 20), 20, 10, text[at - 1] == " ")
+        for at, letter in enumerate(text)
+        if letter != " "
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "lines"),
+    [
+        ("Total -1.50", ["Total", "-1.50"], ["Total -1.50"]),
+        ("Tea   2", ["Tea", "2"], ["Tea", "2"]),
+        ("Index . . . . . 12", ["Index", "12"], ["Index", "12"]),
+        ("• one + two", ["###", "one", "###", "two"], ["###", "one + two"]),
+        ("x" * 30 + " cut" + "t" * 9, ["x" * 30, "###"], ["###"]),
+        ("", [], []),
+    ],
+)
+def test_glyphs_are_grouped_into_words_and_lines(load, text, words, lines):
+    typeset = load("typeset")
+    found = typeset.to_labels(typed(typeset.Run, text), np.full((30, 200), 255, np.uint8), [])
+    assert [[each.transcription for each in labels] for labels in found] == [words, lines]
+
+
+def test_a_vertical_rule_ends_a_line(load):
+    typeset, grey = load("typeset"), np.full((30, 200), 255, np.uint8)
+    grey[:, 22] = 0
+    _, lines = typeset.to_labels(typed(typeset.Run, "ab cd"), grey, [])
+    assert [line.transcription for line in lines] == ["ab", "cd"]
+    assert lines[0].points == [[9.3, 12.3], [19.7, 12.3], [19.7, 20.7], [9.3, 20.7]]
+
+
+@pytest.mark.parametrize("inverted", [False, True])
+def test_a_line_is_split_only_where_its_gaps_agree_with_its_text(load, inverted):
+    ink, patch = load("ink"), np.full((20, 100), 230, np.uint8)
+    for at in (0, 1, 3, 4, 5, 6, 7, 8):
+        patch[4:16, 5 + 10 * at : 12 + 10 * at] = 20
+    mask = ink.ink_mask(255 - patch if inverted else patch)
+    assert ink.split(mask, "RM 123.45") == [(5, 4, 22, 16), (35, 4, 92, 16)]
+    for wrong in ("RM123.45", "RM 123 45", "123.45 RM"):
+        assert ink.split(mask, wrong) is None
