@@ -1,7 +1,7 @@
 """Measuring and ordering quads. Functions take (N, 4, 2) unless they say otherwise."""
 
+import cv2
 import numpy as np
-import shapely
 
 
 def signed_areas(polygons: np.ndarray) -> np.ndarray:
@@ -33,19 +33,12 @@ def in_corner_order(quads: np.ndarray) -> np.ndarray:
 
 def enclosing_boxes(polygons: np.ndarray) -> np.ndarray:
     """Minimum-area rotated boxes (N, 5) of (N, points, 2), with angles within ±45°."""
-    # One of its sides lies along an edge of the convex hull. Points are complex numbers, x + iy.
-    hulls = shapely.convex_hull(shapely.multipoints(np.nan_to_num(polygons)))
-    corners, owners = shapely.get_coordinates(hulls, return_index=True)
-    edges = np.diff(corners[:, 0] + 1j * corners[:, 1], append=0) * (
-        np.diff(owners, append=-1) == 0
-    )
-    angles = np.angle(edges**4) / 4
-    turned = (polygons[..., 0] + 1j * polygons[..., 1])[owners] * np.exp(-1j * angles)[:, None]
-    low, high = (end(turned.real, 1) + 1j * end(turned.imag, 1) for end in (np.min, np.max))
-    centres, sizes = (low + high) / 2 * np.exp(1j * angles), high - low
-    boxes = np.stack([centres.real, centres.imag, sizes.real, sizes.imag, angles], axis=1)
-    by_area = np.lexsort((sizes.real + sizes.imag, sizes.real * sizes.imag, owners))
-    return boxes[by_area[owners.searchsorted(np.arange(len(polygons)))]].astype(np.float32)
+    rectangles = map(cv2.minAreaRect, polygons.astype(np.float32))
+    boxes = np.array([(*centre, *size, turn) for centre, size, turn in rectangles]).reshape(-1, 5)
+    quarters = np.round(boxes[:, 4] / 90)
+    boxes[:, 2:4] = np.where(quarters[:, None] % 2, boxes[:, [3, 2]], boxes[:, 2:4])
+    boxes[:, 4] = np.radians(boxes[:, 4] - 90 * quarters)
+    return boxes.astype(np.float32)
 
 
 def box_corners(boxes: np.ndarray) -> np.ndarray:

@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
+import shapely
 from PIL import Image, ImageDraw
-
-from tfcrpn.geometry.quads import box_corners, enclosing_boxes
 
 Colour = tuple[int, int, int]
 
@@ -53,10 +52,12 @@ def draw_labels(image: np.ndarray, quads: np.ndarray, ignored: np.ndarray) -> np
 def fill_quads(image: np.ndarray, quads: np.ndarray) -> np.ndarray:
     """A copy of the RGB `image` that is solid black over each quad and a margin round it."""
     canvas = np.array(image, order="C")
-    boxes = enclosing_boxes(quads)
-    margins = np.maximum(REDACTION_MARGIN * boxes[:, 2:4].min(axis=1), JPEG_BLOCK)
-    boxes[:, 2:4] += 2 * margins[:, None]
-    for quad in box_corners(boxes):
+    boxes = shapely.oriented_envelope(shapely.multipoints(quads))
+    half_way_round, areas = shapely.length(boxes) / 2, shapely.area(boxes)
+    heights = (half_way_round - np.sqrt(abs(half_way_round**2 - 4 * areas))) / 2
+    margins = np.maximum(REDACTION_MARGIN * heights, JPEG_BLOCK)
+    for box in shapely.buffer(boxes, margins, cap_style="square", join_style="mitre"):
+        quad = shapely.get_coordinates(box)
         window, origin = _window(canvas, quad, 1)
         mask = Image.new("L", window.shape[1::-1], 1)
         ImageDraw.Draw(mask).polygon(_points(quad - origin), 0)
