@@ -4,16 +4,19 @@ import contextlib
 import io
 import json
 import socket
+import struct
 import subprocess
 import sys
 import time
 import urllib.error
 import urllib.request
+import zlib
 
 import grpc
 import numpy as np
 import pytest
 import tensorflow as tf
+from PIL import Image
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest, ModelVersionStatus
 from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceStub
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
@@ -36,12 +39,12 @@ def wait_until(condition):
 
 
 class Server(contextlib.AbstractContextManager):
-    def __init__(self, *command, env=None):
+    def __init__(self, *command, **options):
         port, self.rest_port = free_ports(2)
         flags = [f"--port={port}", f"--rest_api_port={self.rest_port}", "--model_name=tfcrpn"]
-        self.process = subprocess.Popen([*command, *flags], env=env)
+        self.process = subprocess.Popen([*command, *flags], **options)
         self.address = f"127.0.0.1:{port}"
-        self.channel = grpc.insecure_channel(self.address)
+        self.channel = grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
         self.stub, self.models = PredictionServiceStub(self.channel), ModelServiceStub(self.channel)
 
     def __enter__(self):
@@ -70,12 +73,13 @@ class Server(contextlib.AbstractContextManager):
             s.version: ModelVersionStatus.State.Name(s.state) for s in reply.model_version_status
         }
 
-    def rest(self, path, body=None):
+    def rest(self, path, body=None, headers=()):
         """The status code, and the reply as JSON or text."""
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        url = f"http://127.0.0.1:{self.rest_port}{path}"
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            reply = direct.open(f"http://127.0.0.1:{self.rest_port}{path}", data)
+            reply = direct.open(urllib.request.Request(url, data, dict(headers)))
         except urllib.error.HTTPError as error:
             reply = error
         with reply:
@@ -105,12 +109,37 @@ def saved(image, format, **options):
     return file.getvalue()
 
 
+def form(**fields):
+    """A body and its headers. Bytes are files, named after their fields."""
+    body = b""
+    for name, value in fields.items():
+        file = f'; filename="{name}"' if isinstance(value, bytes) else ""
+        body += f'--edge\r\nContent-Disposition: form-data; name="{name}"{file}\r\n\r\n'.encode()
+        body += (value if file else value.encode()) + b"\r\n"
+    return body + b"--edge--\r\n", {"Content-Type": "multipart/form-data; boundary=edge"}
+
+
+def png_claiming(width, height):
+    """A valid header, and too few pixels for it."""
+    file = saved(Image.new("RGBA", (1, 1)), "PNG")
+    header = b"IHDR" + struct.pack(">II", width, height) + file[24:29]
+    return file[:12] + header + struct.pack(">I", zlib.crc32(header)) + file[33:]
+
+
 def assert_same_boxes(outputs, row, expected):
-    """Whatever their order, and with zeros after them."""
-    quads, scores = (np.array(outputs[name][row]) for name in ("quads", "scores"))
-    count = outputs["count"][row]
-    assert count == len(expected) and not quads[count:].any() and not scores[count:].any()
-    if count:
-        nearest = np.abs(expected.quads[:, None] - quads[:count]).max((2, 3)).argmin(1)
-        np.testing.assert_allclose(quads[nearest], expected.quads, atol=0.1)
-        np.testing.assert_allclose(scores[nearest], expected.scores, atol=0.005)
+    """Words and lines, whatever their order, and with zeros after them."""
+
+    def rows_of(prefix, wanted):
+        quads, scores = (np.array(outputs[prefix + name][row]) for name in ("quads", "scores"))
+        count = outputs[f"{prefix}count"][row]
+        assert count == len(wanted) and not quads[count:].any() and not scores[count:].any()
+        if not count:
+            return None
+        nearest = np.abs(wanted.quads[:, None] - quads[:count]).max((2, 3)).argmin(1)
+        np.testing.assert_allclose(quads[nearest], wanted.quads, atol=0.1)
+        np.testing.assert_allclose(scores[nearest], wanted.scores, atol=0.005)
+        return nearest
+
+    words, lines = rows_of("", expected), rows_of("line_", expected and expected.lines)
+    if len(expected):
+        np.testing.assert_array_equal(np.array(outputs["line"][row])[words], lines[expected.line])

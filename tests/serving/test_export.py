@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from serving_support import assert_same_boxes, request_for
+from PIL import Image
+from serving_support import assert_same_boxes, request_for, saved
 from support import SAMPLE, finish, start_python
 from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
@@ -14,7 +15,9 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tfcrpn import Detector
 from tfcrpn.cli import main
 from tfcrpn.ops import native
+from tfcrpn.serving import DETECT, REGIONS, THRESHOLD
 from tfcrpn.serving import export as exporting
+from tfcrpn.serving.errors import RequestError
 from tfcrpn.serving.model import Model
 
 # An environment with the official server's TensorFlow, to check that it too runs the export.
@@ -47,6 +50,14 @@ def test_it_holds_only_stock_ops(exported):
     assert special_ops(exported) == set()
 
 
+def test_all_signatures_share_one_copy_of_the_network(exported):
+    graph = graph_of(exported)
+    assert set(graph.signature_def) >= {*DETECT, *THRESHOLD, *REGIONS}
+    nodes = [node for each in graph.graph_def.library.function for node in each.node_def]
+    constants = [node.attr["value"].tensor.tensor_content for node in nodes if node.op == "Const"]
+    assert sum(map(len, constants)) < 1.5 * sum(map(len, set(constants)))
+
+
 @pytest.mark.parametrize(
     ("loader", "onednn"),
     [(["-c", IN_A_SESSION], "1"), ([Path(__file__).with_name("c_loader.py")], "0")],
@@ -67,7 +78,7 @@ def test_a_loader_runs_it_without_tfcrpn(exported, found, loader, onednn):
     "options",
     [
         ["--proposals", "corner"],
-        ["--proposals", "dense", "--threshold", "0.7", "--scale", "0.75"],
+        ["--proposals", "dense", "--threshold", "0.7", "--scale", "0.75", "--max-pixels", "999999"],
         pytest.param(
             ["--proposals", "fused", "--native-ops"],
             marks=pytest.mark.skipif(bool(native.obstacle()), reason="no native ops"),
@@ -87,14 +98,23 @@ def test_the_command_writes_the_next_version_with_its_options(tmp_path, capsys, 
     assert bool(special_ops(folder)) == ("--native-ops" in options)
 
     changes = {"threshold": 0.7, "scale": 0.75} if "--scale" in options else {}
-    expected = Detector.load(proposals=options[1], precision="float32", **changes)(SAMPLE)
-    outputs = Model(folder, 8).predict(request_for([SAMPLE.read_bytes()]))
-    assert len(expected)
-    assert_same_boxes(outputs, 0, expected)
+    detector = Detector.load(proposals=options[1], precision="float32", **changes)
+    files = [saved(Image.open(SAMPLE).crop((0, 0, 400, 240)), "PNG"), SAMPLE.read_bytes()]
+    model = Model(folder, 8)
+    outputs = model.predict(request_for(files))  # a whole batch, as TF Serving runs it
+    assert outputs["count"].all()
+    for row, file in enumerate(files):
+        assert_same_boxes(outputs, row, detector(file))
+    if "--max-pixels" in options:
+        pixels = np.zeros((1000, 1000, 3), np.uint8)
+        file = saved(Image.fromarray(pixels), "PNG")
+        for request in (request_for([file]), request_for(pixels[None], signature_name="pixels")):
+            with pytest.raises(RequestError, match="1000 by 1000 pixels, and the limit is 999,999"):
+                model.predict(request)
 
 
 def test_a_failed_export_leaves_nothing(detector, tmp_path, monkeypatch):
-    def half_save(detectors, folder):
+    def half_save(detectors, folder, max_pixels):
         folder.mkdir()
         raise OSError("No space left on device")
 

@@ -1,5 +1,6 @@
 """The graph's reader against Pillow's."""
 
+import functools
 import struct
 import zlib
 
@@ -13,7 +14,7 @@ from PIL import Image
 from serving_support import saved
 
 from tfcrpn.images import read_image
-from tfcrpn.serving import images
+from tfcrpn.serving import MAX_PIXELS, decoders, images
 
 NOISE = np.random.default_rng(0).integers(0, 256, (37, 54, 4), np.uint8)
 RGBA = Image.fromarray(NOISE)
@@ -39,8 +40,8 @@ def patched(file, at, layout, *values):
     return bytes(file)
 
 
-JPEG, PNG, BMP = (saved(RGB, format) for format in ("JPEG", "PNG", "BMP"))
-GIF, LOSSY, LOSSLESS = saved(RGB, "GIF"), saved(RGB, "WEBP"), saved(RGB, "WEBP", lossless=True)
+JPEG, PNG = saved(RGB, "JPEG"), saved(RGB, "PNG")
+LOSSY, LOSSLESS = saved(RGB, "WEBP"), saved(RGB, "WEBP", lossless=True)
 EXTENDED = saved(RGBA, "WEBP")
 ANIMATION = {"save_all": True, "append_images": [LIGHT]}
 XMP = b'<x:xmpmeta><rdf:Description tiff:Orientation="8" note="\xe9"/></x:xmpmeta>'
@@ -73,20 +74,13 @@ FILES = {
     "webp, alpha": EXTENDED,
     "webp, lossless alpha": saved(LIGHT, "WEBP", lossless=True),
     "webp, animated": saved(RGBA, "WEBP", **ANIMATION),
-    "gif": GIF,
-    "gif, grey": saved(RGB.convert("L"), "GIF", interlace=False),
-    "gif, clear index": saved(RGB.quantize(8), "GIF", transparency=3, comment="x" * 600),
-    "gif, animated": saved(RGB, "GIF", include_color_table=True, loop=0, **ANIMATION),
-    "gif, on a larger screen": patched(GIF, 6, "<HH", 60, 40),
-    **{f"bmp, {mode}": saved(RGB.convert(mode), "BMP") for mode in ("L", "P", "RGB")},
-    "bmp, 32-bit": saved(RGBA, "BMP"),
-    "bmp, top down and padded": patched(BMP, 22, "<i", -37) + b"\0\0",
 }
 
 
 @pytest.fixture(scope="module")
 def read():
-    return tf.function(images.read_image, [tf.TensorSpec([], tf.string)], autograph=False)
+    limited = functools.partial(images.read_image, max_pixels=MAX_PIXELS)
+    return tf.function(limited, [tf.TensorSpec([], tf.string)], autograph=False)
 
 
 def refusal(read, file):
@@ -98,6 +92,16 @@ def refusal(read, file):
 @pytest.mark.parametrize("kind", FILES)
 def test_gives_pillows_pixels(read, kind):
     np.testing.assert_array_equal(read(FILES[kind]), read_image(FILES[kind]))
+
+
+def test_large_pictures_are_widened_only_a_run_at_a_time(monkeypatch):
+    monkeypatch.setattr(decoders, "RUN", 300)
+    cast, sizes = tf.cast, []
+    monkeypatch.setattr(tf, "cast", lambda x, dtype: sizes.append(np.size(x)) or cast(x, dtype))
+    for kind in ("png, RGBA", "png, light ink", "png, 16-bit grey"):
+        pixels = images.read_image(tf.constant(FILES[kind]), MAX_PIXELS)
+        np.testing.assert_array_equal(pixels, read_image(FILES[kind]))
+    assert max(sizes) == 4 * 300 < NOISE[..., 0].size
 
 
 def test_cmyk_differs_only_in_rounding(read):
@@ -119,16 +123,16 @@ def test_turns_the_picture_as_exif_says(read, format, endian):
         (patched(JPEG, JPEG.index(b"\xff\xc0") + 5, ">HH", 30000, 40000), "40000 by 30000"),
         (patched(PNG, 16, ">II", 2**32 - 1, 2**32 - 2), "4294967295 by 4294967294"),
         (patched(EXTENDED, 24, "<HxHx", 39999, 29999), "40000 by 30000"),
-        (patched(GIF, 6, "<HH", 40000, 30000), "40000 by 30000"),
-        (patched(BMP, 18, "<ii", 40000, -30000), "40000 by 30000"),
+        (patched(PNG, 16, ">II", 20000, 15000), "20000 by 15000"),
+        (patched(LOSSY, 26, "<HH", 16383, 16382), "16383 by 16382"),
     ],
-    ids=["jpeg", "png", "webp", "gif", "bmp"],
+    ids=["jpeg", "png", "webp", "png of 300 megapixels", "lossy webp"],
 )
 def test_a_huge_picture_is_refused_by_its_header(read, file, size):
     assert f"the picture is {size} pixels, and the limit is" in refusal(read, file)
 
 
-@pytest.mark.parametrize("kind", ["jpeg", "jpeg, progressive", "png", "webp", "gif", "bmp, RGB"])
+@pytest.mark.parametrize("kind", ["jpeg", "jpeg, progressive", "png", "webp"])
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.9])
 def test_a_cut_off_file_is_refused(read, kind, share):
     assert refusal(read, FILES[kind][: int(share * len(FILES[kind]))])
@@ -139,9 +143,16 @@ def test_a_cut_off_file_is_refused(read, kind, share):
     [
         (b"", "not a JPEG, PNG"),
         (saved(RGB, "TIFF"), "not a JPEG, PNG"),
-        (saved(RGB.convert("1"), "BMP"), "a BMP must have"),
+        (saved(RGB, "BMP"), "not a JPEG, PNG"),
+        (patched(saved(RGB, "GIF"), 6, "<HH", 14000, 14000), "not a JPEG, PNG"),
+        (
+            PNG[:33]
+            + png_chunk(b"zTXt", b"a\0\0" + zlib.compress(bytes(7_900_000))) * 40
+            + PNG[33:],
+            "too much text",
+        ),
     ],
-    ids=["empty", "tiff", "bmp"],
+    ids=["empty", "tiff", "bmp", "gif", "png text that unpacks to 300 MB"],
 )
 def test_other_kinds_are_refused_with_the_cause(read, file, cause):
     assert cause in refusal(read, file)

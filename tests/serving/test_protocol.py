@@ -76,10 +76,11 @@ def test_an_empty_batch_and_a_blank_picture_have_no_rows(server):
     ("file", "cause"),
     [
         (b"junk", "not a JPEG"),
+        (FILE[:40], "Invalid JPEG"),
         (FILE[:9000], "Invalid JPEG"),
         (BLANK[:16] + b"\0\1\0\0" * 2 + BLANK[24:], "65536 by 65536 pixels"),
     ],
-    ids=["junk", "cut off", "huge"],
+    ids=["junk", "no header", "cut off", "huge"],
 )
 def test_a_bad_picture_is_named(server, file, cause):
     code, message = failure_of(server.predict, [BLANK, file])
@@ -135,7 +136,8 @@ def test_grpc_metadata_status_and_health(server):
     assert server.stub.GetModelMetadata(request).metadata["signature_def"].Unpack(signatures)
     outputs = signatures.signature_def["pixels"].outputs
     shapes = {name: [dim.size for dim in outputs[name].tensor_shape.dim] for name in outputs}
-    assert shapes == {"quads": [-1, -1, 4, 2], "scores": [-1, -1], "count": [-1]}
+    words = {"quads": [-1, -1, 4, 2], "scores": [-1, -1], "count": [-1]}
+    assert shapes == words | {"line": [-1, -1]} | {f"line_{key}": words[key] for key in words}
 
     status = server.models.GetModelStatus
     assert failure_of(status, GetModelStatusRequest())[0] == "INVALID_ARGUMENT"
@@ -149,9 +151,8 @@ def test_grpc_metadata_status_and_health(server):
 
 def test_rest_by_rows_and_by_columns(server, found):
     _, reply = server.rest(PREDICT, {"instances": [{"images": b64(FILE)}, {"images": b64(BLANK)}]})
-    columns = {
-        name: [row[name] for row in reply["predictions"]] for name in ("quads", "scores", "count")
-    }
+    rows = reply["predictions"]
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
     assert_same_boxes(columns, 0, found)
     assert_same_boxes(columns, 1, [])
     assert server.rest(PREDICT, {"inputs": [b64(FILE), b64(BLANK)]}) == (200, {"outputs": columns})
@@ -160,6 +161,19 @@ def test_rest_by_rows_and_by_columns(server, found):
         "inputs": {"images": np.zeros((1, 4, 4, 3), int).tolist()},
     }
     assert server.rest(PREDICT, pixels)[1]["outputs"]["count"] == [0]
+
+
+def test_each_picture_may_have_a_threshold(server, found):
+    def call(**body):
+        return server.rest(PREDICT, {"signature_name": "threshold", **body})
+
+    _, reply = call(instances=[{"images": b64(FILE), "threshold": each} for each in (1, 0.3)])
+    none, many = (row["count"] for row in reply["predictions"])
+    assert none == 0 and many >= len(found)
+    assert call(inputs={"images": [b64(FILE)], "threshold": [0.3]})[1]["outputs"]["count"] == [many]
+    for wrong in ([1.5], [float("nan")], ["0.5"], [], 0.5):
+        assert call(inputs={"images": [b64(BLANK)], "threshold": wrong})[0] == 400
+    assert call(instances=[b64(BLANK)])[0] == 400
 
 
 def test_rest_status_and_metadata(server):
@@ -188,6 +202,8 @@ def test_rest_status_and_metadata(server):
         (PREDICT, {"inputs": {"other": [b64(BLANK)]}}, 400),
         (PREDICT, {"inputs": [[[[0, 0, 0], [0]]]], "signature_name": "pixels"}, 400),
         (PREDICT, {"inputs": [[[[0.5, 0, 0]]]], "signature_name": "pixels"}, 400),
+        (PREDICT, {"inputs": [[[["a", 0, 0]]]], "signature_name": "pixels"}, 400),
+        (PREDICT, {"inputs": [b64(BLANK)], "signature_name": "__saved_model_init_op"}, 400),
         ("/v1/other", None, 400),
         ("/v1/models/other:predict", b"{", 400),
         ("/v1/models/other:predict", {"instances": [b64(BLANK)]}, 404),

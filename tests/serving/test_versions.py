@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 import threading
 import weakref
@@ -9,8 +10,9 @@ from PIL import Image
 from serving_support import assert_same_boxes, request_for, saved, wait_until
 from support import SAMPLE, write_signs
 
-from tfcrpn import Detector, InputError
+from tfcrpn import Client, Detector, InputError
 from tfcrpn.cli import main
+from tfcrpn.errors import UsageError
 from tfcrpn.serving.versions import Status, Versions
 
 SIGN = saved(Image.open(SAMPLE).crop((0, 0, 160, 120)), "JPEG")
@@ -32,6 +34,19 @@ def write_version(folder):
 def states(versions):
     versions.refresh()
     return {number: Status.State.Name(status.state) for number, status in versions.statuses.items()}
+
+
+@contextlib.contextmanager
+def serving(server, export):
+    (before,) = (number for number, state in server.states().items() if state == "AVAILABLE")
+    version = max(server.states()) + 1
+    folder = export.rename(server.base / str(version))
+    try:
+        wait_until(lambda: server.states().get(version) == "AVAILABLE")
+        yield version
+    finally:
+        folder.rename(export)
+        wait_until(lambda: server.states()[before] == "AVAILABLE")
 
 
 def test_follows_the_highest_version_and_frees_the_others(tmp_path):
@@ -89,6 +104,32 @@ def test_no_request_is_dropped_by_a_broken_version_or_a_new_one(server, exported
             done.set()
 
 
+@pytest.mark.parametrize("server", ["embedded"], indirect=True)
+def test_an_export_without_lines_detects_but_refuses_to_redact(server, tmp_path):
+    """Release 0.3.0 wrote these two signatures, with these three outputs."""
+    quads = [[[[1.0, 2.0], [9.0, 2.0], [9.0, 5.0], [1.0, 5.0]]]]
+    outputs = {"quads": quads, "scores": [[0.5]], "count": [1]}
+    search = tf.function(lambda images: {key: tf.constant(outputs[key]) for key in outputs})
+    signatures = {
+        "serving_default": search.get_concrete_function(tf.TensorSpec([None], tf.string)),
+        "pixels": search.get_concrete_function(tf.TensorSpec([None, None, None, 3], tf.uint8)),
+    }
+    tf.saved_model.save(tf.Module(), str(tmp_path / "old"), signatures)
+    with (
+        serving(server, tmp_path / "old"),
+        Client(server.address) as client,
+        Client(server.address, threshold=0.1) as lenient,
+    ):
+        for found in (client(SIGN), client(Image.new("L", (9, 9)))):
+            assert [found.quads.tolist()] == [found.lines.quads.tolist()] == quads
+        assert server.rest("/v1/detect", SIGN)[1]["lines"] == [{"quad": quads[0][0], "score": 0.5}]
+        for refused in (client.redact, lenient):
+            with pytest.raises(UsageError, match="run `tfcrpn export` again"):
+                refused(SIGN)
+        status, reply = server.rest("/v1/detect?threshold=0.1", SIGN)
+        assert status == 400 and "run `tfcrpn export` again" in reply["error"]
+
+
 @pytest.mark.parametrize(
     "backbone", ["small", *(pytest.param(b, marks=pytest.mark.slow) for b in ("vgg16", "resnet50"))]
 )
@@ -108,14 +149,7 @@ def test_a_backbone_goes_from_training_to_a_grpc_call(server, tmp_path, capsys, 
     export = ["export", "--model", run, "--threshold", "0", "--precision", "float32"]
     assert main([*export, "--out", str(tmp_path / "out")]) == 0
 
-    (before,) = (number for number, state in server.states().items() if state == "AVAILABLE")
-    version = max(server.states()) + 1
-    folder = (tmp_path / "out" / "1").rename(server.base / str(version))
-    try:
-        wait_until(lambda: server.states().get(version) == "AVAILABLE")
+    with serving(server, tmp_path / "out" / "1") as version:
         outputs = server.predict([SIGN], version={"value": version})
-    finally:
-        folder.rename(tmp_path / "withdrawn")
-        wait_until(lambda: server.states()[before] == "AVAILABLE")
     assert outputs["count"][0]
     assert_same_boxes(outputs, 0, Detector.load(run, threshold=0, precision="float32")(SIGN))

@@ -27,6 +27,9 @@ def positive(kind: type[float], most: float = sys.maxsize) -> Callable[[str], fl
     return positive_number
 
 
+pixel_limit = positive(int, 500_000_000)  # as many as `read_image` takes
+
+
 def share(text: str) -> float:
     if not 0 <= float(text) <= 1:
         raise argparse.ArgumentTypeError("must be between 0 and 1")
@@ -41,9 +44,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--precision", choices=PRECISIONS, help="run the network on Keras, in this precision")
 
 
-def refuse_model_options(args: argparse.Namespace, beside: str) -> None:
+def refuse_model_options(args: argparse.Namespace, beside: str, but: str = "") -> None:
     for option in ("model", *MODEL_OPTIONS):
-        if getattr(args, option) is not None:
+        if option != but and getattr(args, option) is not None:
             raise UsageError(f"--{option} does not go with {beside}: give it to `tfcrpn export`")
 
 
@@ -64,10 +67,10 @@ def load_local_detector(args: argparse.Namespace, **changes: str) -> "Detector":
 
 
 def _connect(args: argparse.Namespace) -> "BaseDetector":
-    refuse_model_options(args, "--server")
+    refuse_model_options(args, "--server", but="threshold")
     from tfcrpn.serving.client import Client
 
     if not (server := re.fullmatch(r"([^/]+:\d+)(?:/(.+))?", args.server)):
         raise UsageError("--server takes HOST:PORT, or HOST:PORT/MODEL_NAME")
     address, name = server.groups()
-    return Client(address, model_name=name or MODEL_NAME)
+    return Client(address, model_name=name or MODEL_NAME, threshold=args.threshold)

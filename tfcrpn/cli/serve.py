@@ -4,19 +4,22 @@ import argparse
 import signal
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfcrpn.cli.options import (
     add_model_options,
     load_local_detector,
+    pixel_limit,
     positive,
     refuse_model_options,
     start_keras,
 )
 from tfcrpn.errors import UsageError
-from tfcrpn.serving import MODEL_NAME
+from tfcrpn.serving import MAX_PIXELS, MODEL_NAME
 
 if TYPE_CHECKING:
     from tfcrpn.serving.versions import Versions
@@ -48,9 +51,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("load_retry_interval_micros", up_to(sys.maxsize), 60_000_000, "between those"),
         ("tensorflow_intra_op_parallelism", count, 0, "threads within an op; 0 is automatic"),
         ("tensorflow_inter_op_parallelism", count, 0, "ops at once; 0 is automatic"),
-        ("workers", positive(int), 2, "requests that run at once"),
+        ("workers", positive(int), 2, "pictures that are searched at once"),
         ("max_queued_requests", count, 64, "requests that wait; more get UNAVAILABLE"),
+        ("max_queued_bytes", positive(int), 2**29, "of all requests; more get UNAVAILABLE"),
         ("max_request_bytes", positive(int, 2**31 - 1), 2**28, "more get RESOURCE_EXHAUSTED"),
+        ("max_pixels", pixel_limit, MAX_PIXELS, "of a picture; more get INVALID_ARGUMENT"),
+        ("max_pixels_in_flight", positive(int), 250_000_000, "over all workers; more wait"),
     ):
         add(
             f"--{flag}",
@@ -73,13 +79,16 @@ def run(args: argparse.Namespace) -> None:
 
     import tensorflow as tf
 
+    from tfcrpn.serving.scheduler import Limits
     from tfcrpn.serving.server import Endpoints, serve
     from tfcrpn.serving.service import Service
 
     tf.get_logger().setLevel("ERROR")  # it calls the loader that matches TF Serving's deprecated
     tf.config.threading.set_intra_op_parallelism_threads(args.tensorflow_intra_op_parallelism)
     tf.config.threading.set_inter_op_parallelism_threads(args.tensorflow_inter_op_parallelism)
-    service = Service(args.model_name, _load(args), args.workers, args.max_queued_requests)
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # on damaged metadata, and large pictures
+    limits = Limits(**{field.name: getattr(args, field.name) for field in fields(Limits)})
+    service = Service(args.model_name, _load(args), limits)
     seconds = args.rest_api_timeout_in_ms / 1000
     endpoints = Endpoints(args.host, args.port, args.rest_api_port, seconds, args.max_request_bytes)
     asyncio.run(serve(service, endpoints))
@@ -98,7 +107,12 @@ def _load(args: argparse.Namespace) -> "Versions":
         watch(versions, args.file_system_poll_wait_seconds)
         return versions
     with tempfile.TemporaryDirectory(prefix="tfcrpn-") as scratch:
-        export(load_local_detector(args), Path(scratch), native_ops=has_native_ops)
+        export(
+            load_local_detector(args),
+            Path(scratch),
+            native_ops=has_native_ops,
+            max_pixels=args.max_pixels,
+        )
         versions = Versions(Path(scratch))
         versions.refresh()
     return versions

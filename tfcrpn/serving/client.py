@@ -1,25 +1,17 @@
 """Detecting through `tfcrpn serve` or TF Serving, without importing TensorFlow."""
 
-import contextlib
-import io
+import ipaddress
 import json
-import os
-from pathlib import Path
-from typing import Any, Self
+import re
+from typing import Self
 
 import grpc
-import numpy as np
-from PIL import ExifTags, Image
 
-from tfcrpn.detections import Detections
-from tfcrpn.detector import BaseDetector
-from tfcrpn.errors import InputError
-from tfcrpn.images import Picture, is_stream, read_image
-from tfcrpn.images.decoding import open_image
-from tfcrpn.images.pixels import check_size
-from tfcrpn.serving import FILES_SIGNATURE, MODEL_NAME, PIXELS_SIGNATURE, messages
+from tfcrpn.engines import Arrays
+from tfcrpn.errors import InputError, UsageError
+from tfcrpn.serving import DETECT, MODEL_NAME, messages
+from tfcrpn.serving.export_detector import EXPORT_AGAIN, ExportDetector
 
-MOST_RAW_BYTES = 2**26  # larger pictures travel as PNG
 SERVICE_CONFIG = {
     "loadBalancingConfig": [{"round_robin": {}}],  # over all the addresses of a name
     "methodConfig": [
@@ -40,22 +32,33 @@ CHANNEL_OPTIONS = {
     "grpc.max_receive_message_length": -1,
     "grpc.per_rpc_retry_buffer_size": 2**31 - 1,
 }
+REFUSALS = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.RESOURCE_EXHAUSTED)
 
 
-class Client(BaseDetector):
-    """Gives the boxes that a `Detector` with the server's model would. Threads may share one.
+class Client(ExportDetector):
+    """Gives what a `Detector` with the server's model would. Threads may share one.
 
     A server that is unreachable, fails or takes over `timeout` seconds raises `ConnectionError`.
+    `threshold` is the lowest score to report, and by default the export's.
     """
 
     threads = 4  # keeps the server busy while pictures travel
+    most_raw_bytes = 2**26
 
     def __init__(
-        self, address: str = "localhost:8500", *, model_name: str = MODEL_NAME, timeout: float = 300
+        self,
+        address: str = "localhost:8500",
+        *,
+        model_name: str = MODEL_NAME,
+        timeout: float = 300,
+        threshold: float | None = None,
     ) -> None:
+        super().__init__(threshold)
         self.address, self.model_name, self.timeout = address, model_name, timeout
-        self._channel = grpc.insecure_channel(address, list(CHANNEL_OPTIONS.items()))
-        self._predict = self._channel.unary_unary(
+        # A proxy would get the pictures, and look for the server on its own machine.
+        options = CHANNEL_OPTIONS | {"grpc.enable_http_proxy": int(not is_loopback(address))}
+        self._channel = grpc.insecure_channel(address, list(options.items()))
+        self._method = self._channel.unary_unary(
             messages.PREDICT_METHOD,
             messages.PredictRequest.SerializeToString,
             messages.PredictResponse.FromString,
@@ -70,73 +73,28 @@ class Client(BaseDetector):
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _detect(self, picture: Picture) -> Detections:
-        if file := _servable(picture):
-            # Pillow then has the last word: it reads some damaged files, and names the others.
-            with contextlib.suppress(InputError):
-                return self._send_file(*file)
-
-        pixels = read_image(picture)
-        height, width, _ = pixels.shape
-        try:
-            if pixels.nbytes > MOST_RAW_BYTES:
-                Image.fromarray(pixels).save(png := io.BytesIO(), "PNG", compress_level=1)
-                return self._send_file(png.getvalue(), width, height)
-            tensor = _tensor(messages.DT_UINT8, 1, *pixels.shape, tensor_content=pixels.tobytes())
-            return self._send(PIXELS_SIGNATURE, tensor, width, height)
-        except InputError as error:
-            name = os.fspath(picture) if isinstance(picture, str | os.PathLike) else "image"
-            raise InputError(f"{name}: {error}") from None
-
-    def _send_file(self, file: bytes, width: int, height: int) -> Detections:
-        tensor = _tensor(messages.DT_STRING, 1, string_val=[file])
-        return self._send(FILES_SIGNATURE, tensor, width, height)
-
-    def _send(self, signature: str, images: dict[str, Any], width: int, height: int) -> Detections:
+    def _predict(self, signature: str, inputs: Arrays) -> Arrays:
         request = messages.PredictRequest(
             model_spec={"name": self.model_name, "signature_name": signature},
-            inputs=[{"key": "images", "value": images}],
+            inputs=[
+                {"key": key, "value": messages.as_tensor(each)} for key, each in inputs.items()
+            ],
         )
         try:
-            reply = self._predict(request, timeout=self.timeout)
+            reply = self._method(request, timeout=self.timeout)
         except grpc.RpcError as error:
             message = f"the server at {self.address}: {' '.join(error.details().split())}"
-            refused = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.RESOURCE_EXHAUSTED)
-            raise (InputError if error.code() in refused else ConnectionError)(message) from None
-        outputs = {entry.key: entry.value for entry in reply.outputs}
-        quads, scores = _floats(outputs["quads"]), _floats(outputs["scores"])
-        real = scores > 0  # a batching server pads to its other clients' pictures
-        return Detections(quads.reshape(-1, 4, 2)[real], scores[real], width, height)
+            if error.code() == grpc.StatusCode.FAILED_PRECONDITION and signature not in DETECT:
+                raise UsageError(f"{message}; {EXPORT_AGAIN}") from None
+            raise (InputError if error.code() in REFUSALS else ConnectionError)(message) from None
+        return {entry.key: messages.as_array(entry.value) for entry in reply.outputs}
 
 
-def _servable(picture: Picture) -> tuple[bytes, int, int] | None:
-    """The file with its upright width and height, if the graph decodes it just as Pillow does."""
-    if not isinstance(picture, bytes | str | os.PathLike):
-        return None
-    if not isinstance(picture, bytes) and is_stream(Path(picture)):
-        return None
-    with (
-        contextlib.suppress(Exception),  # `read_image` will say what is wrong
-        io.BytesIO(picture) if isinstance(picture, bytes) else Path(picture).open("rb") as stream,
-    ):
-        image = open_image(stream)
-        check_size(*image.size)
-        if image.format not in ("JPEG", "PNG", "WEBP") or image.mode == "CMYK":
-            return None
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        if orientation != 1 and image.format == "PNG":  # it may come from compressed text
-            return None
-        width, height = image.size[::-1] if orientation in (5, 6, 7, 8) else image.size
-        stream.seek(0)
-        return stream.read(), width, height
-    return None
-
-
-def _tensor(dtype: int, *shape: int, **values: object) -> dict[str, Any]:
-    return {"dtype": dtype, "tensor_shape": {"dim": [{"size": size} for size in shape]}, **values}
-
-
-def _floats(tensor: Any) -> np.ndarray:
-    if tensor.tensor_content:  # TF Serving has a flag for this
-        return np.frombuffer(tensor.tensor_content, np.float32)
-    return np.array(tensor.float_val, np.float32)
+def is_loopback(address: str) -> bool:
+    """Whether a gRPC target, such as "localhost:8500" or "dns:///[::1]:8500", is this machine."""
+    host = re.sub(r"^(dns|ipv4|ipv6):(//[^/]*/|/)?|(?<!:):\d+$", "", address.lower()).strip("[].")
+    try:
+        ip = ipaddress.ip_address(host.removeprefix("::ffff:"))
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    return ip.is_loopback or ip.is_unspecified

@@ -1,49 +1,106 @@
-"""A decoder for each file format, in stock ops. Each checks the size before it decodes."""
+"""The size and the pixels of a JPEG, PNG or WebP file, in stock ops."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
-from tfcrpn.images import MAX_PIXELS
 from tfcrpn.serving.headers import Chunks, File, first, require
+
+RUN = 2**20  # pixels
+SIGNS = ((0, b"\xff\xd8\xff"), (0, b"\x89PNG"), (8, b"WEBPVP8"))  # and where in the file they are
+MOST_PNG_TEXT = 2**28  # bytes, unpacked
 
 
 class Decoded(NamedTuple):
     pixels: tf.Tensor  # uint8 (height, width, 3 or 4), as stored
-    exif: tf.Tensor | bytes = b""
-    xmp: tf.Tensor | bytes = b""
+    exif: tf.Tensor
+    xmp: tf.Tensor
 
 
-def within_limit(data: tf.Tensor, height: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
-    """`data`, which no op gets unless the picture's size is allowed."""
-    count = tf.cast(height, tf.float64) * tf.cast(width, tf.float64)
+def stored_size(data: tf.Tensor) -> tf.Tensor:
+    """int64 (height, width), from the header alone."""
+    start = _start_of(data)
+
+    def of_webp() -> tf.Tensor:
+        extended = start.number([27, 24], 3) + 1
+        lossless = start.number(21, 4) // [2**14, 1] % 2**14 + 1
+        simple = tf.where(start.has(15, b"L"), lossless, start.number([28, 26], 2) % 2**14)
+        return tf.where(start.has(15, b"X"), extended, simple)
+
+    return tf.switch_case(
+        _format_of(start),
+        [
+            lambda: tf.image.extract_jpeg_shape(data, tf.int64)[:2],
+            lambda: start.number([20, 16], 4, big=True),
+            of_webp,
+        ],
+    )
+
+
+def decode(data: tf.Tensor, max_pixels: int) -> Decoded:
+    """Refuses a picture of over `max_pixels` before any of it is decoded."""
+    file = File(within_limit(data, stored_size(data), max_pixels))
+    return tf.switch_case(
+        _format_of(_start_of(data)),
+        [lambda: _jpeg(file), lambda: _png(file), lambda: _webp(file)],
+    )
+
+
+def within_limit(data: tf.Tensor, size: tf.Tensor, max_pixels: int) -> tf.Tensor:
+    """`data`, which no op gets unless the picture's (height, width) is allowed."""
+    count = tf.reduce_prod(tf.cast(size, tf.float64))
     allowed = require(
-        (count > 0) & (count <= MAX_PIXELS),
-        *("the picture is ", width, " by ", height),
-        f" pixels, and the limit is {MAX_PIXELS / 1e6:.0f} megapixels",
+        (count > 0) & (count <= max_pixels),
+        *("the picture is ", size[1], " by ", size[0]),
+        f" pixels, and the limit is {max_pixels:,}",
     )
     with tf.control_dependencies([allowed]):
         return tf.identity(data)
 
 
-def jpeg(file: File) -> Decoded:
+def map_runs(
+    function: Callable[[tf.Tensor], tf.Tensor], pixels: tf.Tensor, dtype: tf.DType
+) -> tf.Tensor:
+    """Joins what `function` makes of each (RUN, channels) part of a picture.
+
+    Arithmetic needs wider numbers than bytes, and only one run at a time is held as those.
+    """
+    flat = tf.reshape(pixels, [-1, pixels.shape[-1]])
+    count = (tf.shape(flat)[0] + RUN - 1) // RUN
+    _, runs = tf.while_loop(
+        lambda i, _: i < count,
+        lambda i, runs: (i + 1, runs.write(i, function(flat[i * RUN : (i + 1) * RUN]))),
+        (0, tf.TensorArray(dtype, count, infer_shape=False)),
+        parallel_iterations=1,
+    )
+    return runs.concat()
+
+
+def _start_of(data: tf.Tensor) -> File:
+    return File(tf.strings.substr(data, 0, 32) + b"\0")
+
+
+def _format_of(start: File) -> tf.Tensor:
+    index = tf.cast(first(tf.stack([start.has(*sign) for sign in SIGNS])), tf.int32)
+    with tf.control_dependencies([require(index < len(SIGNS), "not a JPEG, PNG or WebP file")]):
+        return tf.identity(index)
+
+
+def _jpeg(file: File) -> Decoded:
     def following(at: tf.Tensor) -> tf.Tensor:
         is_marker = file.has(at, b"\xff") & ~file.has(at + 1, b"\xff")  # otherwise padding
         return at + tf.where(is_marker, 2 + file.number(at + 2, 2, big=True), 1)
 
-    shape = tf.image.extract_jpeg_shape(file.data)
-    data = within_limit(file.data, shape[0], shape[1])
     segments = Chunks(file, 2, following, lambda at: file.has(at, b"\xff\xda"))
     return Decoded(
-        tf.io.decode_jpeg(data, 3, dct_method="INTEGER_ACCURATE"),  # Pillow's method
+        tf.io.decode_jpeg(file.data, 3, dct_method="INTEGER_ACCURATE"),  # Pillow's method
         segments.after(b"Exif\0\0", 4),
         segments.after(b"http://ns.adobe.com/xap/1.0/\0", 4),
     )
 
 
-def png(file: File) -> Decoded:
-    data = within_limit(file.data, file.number(20, 4, big=True), file.number(16, 4, big=True))
+def _png(file: File) -> Decoded:
     chunks = Chunks(
         file,
         8,
@@ -51,10 +108,20 @@ def png(file: File) -> Decoded:
         lambda at: file.has(at + 4, b"IEND"),
     )
 
+    # libpng unpacks and keeps all text: up to 1,032 times a chunk's length, and 8 MB a chunk.
+    is_text = file.has(chunks.starts + 4, b"zTXt") | file.has(chunks.starts + 4, b"iTXt")
+    lengths = tf.boolean_mask(file.number(chunks.starts, 4, big=True), is_text)
+    is_modest = tf.reduce_sum(tf.minimum(1032 * lengths, 8_000_000)) <= MOST_PNG_TEXT
+    with tf.control_dependencies([require(is_modest, "the PNG holds too much text to unpack")]):
+        data = tf.identity(file.data)
+
     def deep_grey() -> tf.Tensor:
-        deep = tf.cast(tf.io.decode_png(data, 1, tf.uint16), tf.float32)
-        grey = tf.round(deep * (255 / tf.maximum(tf.reduce_max(deep), 1)))
-        return tf.tile(tf.cast(grey, tf.uint8), [1, 1, 3])
+        deep = tf.io.decode_png(data, 1, tf.uint16)
+        gain = 255 / tf.maximum(tf.cast(tf.reduce_max(deep), tf.float32), 1)
+        grey = map_runs(
+            lambda run: tf.cast(tf.round(tf.cast(run, tf.float32) * gain), tf.uint8), deep, tf.uint8
+        )
+        return tf.tile(tf.reshape(grey, tf.shape(deep)), [1, 1, 3])
 
     is_deep_grey = file.has(24, b"\x10\0")
     has_alpha = (file.number(25) >= 4) | (chunks.after(b"tRNS", 4) != b"")
@@ -65,12 +132,7 @@ def png(file: File) -> Decoded:
     return Decoded(pixels, chunks.after(b"eXIf", 4), chunks.after(b"iTXtXML:com.adobe.xmp", 4))
 
 
-def webp(file: File) -> Decoded:
-    extended = file.number([27, 24], 3) + 1
-    lossless = file.number(21, 4) // [2**14, 1] % 2**14 + 1
-    lossy = file.number([28, 26], 2) % 2**14
-    size = tf.where(file.has(15, b"X"), extended, tf.where(file.has(15, b"L"), lossless, lossy))
-    data = within_limit(file.data, size[0], size[1])
+def _webp(file: File) -> Decoded:
     chunks = Chunks(
         file,
         12,
@@ -78,94 +140,5 @@ def webp(file: File) -> Decoded:
         lambda at: at >= 8 + file.number(4, 4),
     )
     exif = tf.strings.substr(chunks.after(b"EXIF", 0) + bytes(4), 4, -1)  # past its length
-    return Decoded(_first_frame(data), exif, chunks.after(b"XMP ", 0))
-
-
-def gif(file: File) -> Decoded:
-    """TensorFlow would unpack every frame and paint transparency black.
-
-    So it is given the first frame alone, with a palette that makes it return the indices.
-    """
-
-    def palette_length(flags: tf.Tensor) -> tf.Tensor:
-        return flags // 128 * 6 * 2 ** (flags % 8)
-
-    def after_blocks(at: tf.Tensor) -> tf.Tensor:
-        blocks = Chunks(
-            file, at, lambda at: at + 1 + file.number(at), lambda at: file.has(at, b"\0")
-        )
-        return blocks.end + 1
-
-    start = 13 + palette_length(file.number(10))
-    extensions = Chunks(
-        file, start, lambda at: after_blocks(at + 2), lambda at: ~file.has(at, b"!")
-    )
-    frame = extensions.end
-    own_palette = palette_length(file.number(frame + 9))
-    corner, size = file.number(frame + [3, 1], 2), file.number(frame + [7, 5], 2)  # noqa: RUF005
-    canvas = tf.maximum(file.number([8, 6], 2), corner + size)
-
-    sides, codes = file.between(frame + 5, frame + 9), frame + 10 + own_palette
-    interlacing = tf.where(file.number(frame + 9) // 64 % 2 == 1, b"\x40", b"\0")
-    screen = [b"GIF89a", sides, b"\x87\0\0", np.arange(256, dtype=np.uint8).repeat(3).tobytes()]
-    image = [b",\0\0\0\0", sides, interlacing, file.between(codes, after_blocks(codes + 1)), b";"]
-    data = within_limit(tf.strings.join(screen + image), canvas[0], canvas[1])
-
-    control = File(extensions.after(b"!\xf9\x04", 0) + b"\0")
-    clear = tf.where(control.number(0) % 2 == 1, control.number(3), -1)
-    indices = tf.pad(
-        tf.cast(_first_frame(data)[..., 0], tf.int32),
-        tf.stack([corner, canvas - corner - size], 1),
-        constant_values=tf.cast(tf.maximum(clear, 0), tf.int32),
-    )
-    colours = file.bytes_at(tf.where(own_palette > 0, frame + 10, 13) + 3 * np.arange(256), 3)
-    alpha = tf.cast(tf.where(clear == np.arange(256), 0, 255), tf.uint8)
-    return Decoded(tf.gather(tf.concat([colours, alpha[:, None]], 1), indices))
-
-
-def bmp(file: File) -> Decoded:
-    height = tf.abs((file.number(22, 4) + 2**31) % 2**32 - 2**31)  # negative if stored top down
-    header, bits = file.number(14, 4), file.number(28, 2)
-    is_plain = (header >= 40) & (bits >= 8) & (bits != 16) & (file.number(30, 4) == 0)
-    refusal = "a BMP must have 8, 24 or 32 bits a pixel, and no compression or masks; send a PNG"
-    with tf.control_dependencies([require(is_plain, refusal)]):
-        width = file.number(18, 4)
-        # TensorFlow refuses the padding that some programs add.
-        end = file.number(10, 4) + (width * bits + 31) // 32 * 4 * height
-        pixels = tf.io.decode_bmp(within_limit(file.between(0 * end, end), height, width), 3)
-
-    def through_palette() -> tf.Tensor:
-        colours = file.bytes_at(14 + header + 4 * np.arange(256), 3)[:, ::-1]
-        return tf.gather(colours, tf.cast(pixels[..., 0], tf.int32))
-
-    return Decoded(tf.cond(bits == 8, through_palette, lambda: pixels))
-
-
-def decode(data: tf.Tensor) -> Decoded:
-    """Decodes a file of any format above, whichever its first bytes name."""
-    formats = {
-        jpeg: (0, b"\xff\xd8\xff"),
-        png: (0, b"\x89PNG"),
-        webp: (8, b"WEBPVP8"),
-        gif: (0, b"GIF8"),
-        bmp: (0, b"BM"),
-    }
-    start = File(tf.strings.substr(data, 0, 16) + b"\0")
-    index = tf.cast(first(tf.stack([start.has(*magic) for magic in formats.values()])), tf.int32)
-    with tf.control_dependencies(
-        [require(index < len(formats), "not a JPEG, PNG, WebP, GIF or BMP file")]
-    ):
-        file = File(data)
-    return tf.switch_case(
-        index,
-        [
-            lambda read=read: tf.nest.map_structure(tf.convert_to_tensor, read(file))
-            for read in formats
-        ],
-    )
-
-
-def _first_frame(data: tf.Tensor) -> tf.Tensor:
-    return tf.ensure_shape(
-        tf.raw_ops.DecodeImage(contents=data, expand_animations=False), [None] * 3
-    )
+    first_frame = tf.raw_ops.DecodeImage(contents=file.data, expand_animations=False)
+    return Decoded(tf.ensure_shape(first_frame, [None] * 3), exif, chunks.after(b"XMP ", 0))

@@ -1,6 +1,7 @@
 """TF Serving's gRPC API."""
 
 import functools
+import math
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -20,8 +21,9 @@ from tensorflow_serving.apis.get_model_status_pb2 import (
 )
 from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 
-from tfcrpn.serving import FILES_SIGNATURE, metrics
-from tfcrpn.serving.errors import RequestError, invalid
+from tfcrpn.serving import DETECT, batches, metrics
+from tfcrpn.serving.errors import RequestError, invalid, logged
+from tfcrpn.serving.scheduler import check_count
 from tfcrpn.serving.service import Service
 
 Method = Callable[[Any, Any, ServicerContext], Awaitable[Any]]
@@ -31,7 +33,8 @@ def _reports_errors(method: Method) -> Method:
     @functools.wraps(method)
     async def call(self: Any, request: Any, context: ServicerContext) -> Any:
         try:
-            return await method(self, request, context)
+            with logged(method.__name__):
+                return await method(self, request, context)
         except RequestError as error:
             context.set_code(error.code)
             context.set_details(str(error))
@@ -49,18 +52,29 @@ class GrpcApi(predictions.PredictionServiceServicer, models.ModelServiceServicer
 
     @_reports_errors
     async def Predict(self, request: PredictRequest, context: ServicerContext) -> PredictResponse:
-        name = self._service.name
-        with metrics.counted(name), metrics.timed(metrics.request_latency, name, "Predict", "GRPC"):
-            model = self._service.model(request.model_spec)
-            async with self._service.place(context.time_remaining()) as run:
-                outputs = await run(functools.partial(model.predict, request))
-            spec = {
-                "name": name,
-                "version": {"value": model.version},
-                "signature_name": request.model_spec.signature_name or FILES_SIGNATURE,
-            }
-            tensors = {key: _typed_tensor(array) for key, array in outputs.items()}
-            return PredictResponse(model_spec=spec, outputs=tensors)
+        service, name = self._service, request.model_spec.signature_name or DETECT.files
+        with metrics.counted(service.name):
+            model = service.model(request.model_spec)
+            signature = model.signature(name)
+            if set(request.inputs) != set(signature.inputs):
+                expected = sorted(signature.inputs)
+                raise invalid(f"expected inputs {expected}, got {sorted(request.inputs)}")
+            wanted = list(request.output_filter or signature.outputs)
+            if len(set(wanted) & set(signature.outputs)) < len(wanted):
+                raise invalid(f"output_filter may name each of {sorted(signature.outputs)} once")
+
+            async with service.job(context.time_remaining(), "Predict", "GRPC") as job:
+                job.hold(max(request.ByteSize(), sum(map(_filled_bytes, request.inputs.values()))))
+                inputs = {
+                    key: _array(key, tensor, signature.inputs[key].dtype)
+                    for key, tensor in request.inputs.items()
+                }
+                outputs = await batches.predict(job, model, name, inputs)
+            version = {"value": model.version}
+            return PredictResponse(
+                model_spec={"name": service.name, "version": version, "signature_name": name},
+                outputs={key: _typed_tensor(outputs[key]) for key in wanted},
+            )
 
     @_reports_errors
     async def GetModelMetadata(
@@ -77,11 +91,41 @@ class GrpcApi(predictions.PredictionServiceServicer, models.ModelServiceServicer
         return self._service.status(request.model_spec)
 
 
+def _shape(tensor: TensorProto) -> list[int]:
+    shape = [dim.size for dim in tensor.tensor_shape.dim]
+    if min(shape, default=0) < 0 or len(shape) > 4:
+        raise invalid(f"no input has the shape {tuple(shape)}")
+    check_count(math.prod(shape[:1]))
+    return shape
+
+
+def _filled_bytes(tensor: TensorProto) -> int:
+    """The size of a tensor once its last value has been repeated to fill its shape."""
+    count, lengths = math.prod(_shape(tensor)), list(map(len, tensor.string_val))
+    return sum(lengths) + (count - len(lengths)) * lengths[-1] if lengths else count
+
+
+def _array(key: str, tensor: TensorProto, dtype: int) -> np.ndarray:
+    if tensor.dtype != dtype:
+        raise invalid(f"{key}: expected the dtype {tf.as_dtype(dtype).name}")
+    shape = _shape(tensor)
+    if dtype != tf.uint8.as_datatype_enum and len(shape) != 1:
+        raise invalid(f"{key}: expected a list, got the shape {tuple(shape)}")
+    for values in (tensor.string_val, tensor.int_val, tensor.float_val):
+        del values[math.prod(shape) :]
+    try:
+        return tf.make_ndarray(tensor)
+    except (ValueError, OverflowError) as error:
+        raise invalid(f"{key}: the values do not fit the shape and dtype ({error})") from None
+
+
 def _typed_tensor(array: np.ndarray) -> TensorProto:
     """Clients of TF Serving expect these fields, where `tf.make_tensor_proto` packs bytes."""
-    field = {"float32": "float_val", "int32": "int_val"}[array.dtype.name]
-    return TensorProto(
+    tensor = TensorProto(
         dtype=tf.as_dtype(array.dtype).as_datatype_enum,
         tensor_shape={"dim": [{"size": size} for size in array.shape]},
-        **{field: array.ravel().tolist()},
     )
+    values = tensor.float_val if array.dtype == np.float32 else tensor.int_val
+    for row in array:
+        values.extend(row.ravel().tolist())
+    return tensor

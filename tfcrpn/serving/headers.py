@@ -1,11 +1,13 @@
 """Reading an image file's header fields in a graph, since TensorFlow's decoders drop them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
 
-MOST_CHUNKS = 2**17  # a gigabyte of PNG, or 32 MB of GIF
+Offsets = tf.Tensor | int | Sequence[int]
+
+MOST_CHUNKS = 2**17  # a gigabyte of PNG
 ORIENTATION_TAG = 0x0112
 LONG_TYPE = 4
 
@@ -24,19 +26,17 @@ class File:
         self._bytes = tf.io.decode_raw(data, tf.uint8)
         self.length = tf.size(self._bytes, tf.int64)
 
-    def bytes_at(self, at: tf.Tensor | int, count: int) -> tf.Tensor:
+    def bytes_at(self, at: Offsets, count: int) -> tf.Tensor:
         offsets = tf.cast(at, tf.int64)[..., None] + np.arange(count)
         return tf.gather(self._bytes, tf.minimum(offsets, self.length - 1))
 
-    def number(
-        self, at: tf.Tensor | int, size: int = 1, *, big: tf.Tensor | bool = False
-    ) -> tf.Tensor:
+    def number(self, at: Offsets, size: int = 1, *, big: tf.Tensor | bool = False) -> tf.Tensor:
         """An unsigned integer of `size` bytes, little-endian unless `big`."""
         places = 256 ** np.arange(size)
         places = tf.where(big, places[::-1], places)
         return tf.reduce_sum(tf.cast(self.bytes_at(at, size), tf.int64) * places, -1)
 
-    def has(self, at: tf.Tensor | int, text: bytes) -> tf.Tensor:
+    def has(self, at: Offsets, text: bytes) -> tf.Tensor:
         return tf.reduce_all(self.bytes_at(at, len(text)) == np.frombuffer(text, np.uint8), -1)
 
     def between(self, start: tf.Tensor, end: tf.Tensor) -> tf.Tensor:
@@ -55,7 +55,7 @@ class Chunks:
     def __init__(
         self,
         file: File,
-        start: tf.Tensor | int,
+        start: int,
         following: Callable[[tf.Tensor], tf.Tensor],
         is_end: Callable[[tf.Tensor], tf.Tensor],
     ) -> None:

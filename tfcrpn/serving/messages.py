@@ -3,12 +3,15 @@
 The generated classes import TensorFlow, which would cost every client seconds at its start.
 """
 
+from typing import Any
+
+import numpy as np
 from google.protobuf import descriptor_pool, message_factory
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 PREDICT_METHOD = "/tensorflow.serving.PredictionService/Predict"
-DT_UINT8, DT_STRING = 4, 7
+DTYPES = {"float32": 1, "int32": 3, "uint8": 4, "object": 7}  # their numbers in TensorFlow
 
 # Each field's number and type. A list is a repeated field, and a map is a list of entries.
 _MESSAGES: dict[str, dict[str, tuple[int, str | list[str]]]] = {
@@ -19,6 +22,7 @@ _MESSAGES: dict[str, dict[str, tuple[int, str | list[str]]]] = {
         "tensor_shape": (2, "Shape"),
         "tensor_content": (4, "bytes"),
         "float_val": (5, ["float"]),
+        "int_val": (7, ["int32"]),
         "string_val": (8, ["bytes"]),
     },
     "Entry": {"key": (1, "string"), "value": (2, "Tensor")},
@@ -43,3 +47,20 @@ for _name, _fields in _MESSAGES.items():
     _file.message_type.add(name=_name, field=[_field(key, *spec) for key, spec in _fields.items()])
 _classes = message_factory.GetMessages([_file], descriptor_pool.DescriptorPool())
 PredictRequest, PredictResponse = _classes["PredictRequest"], _classes["PredictResponse"]
+
+
+def as_tensor(array: np.ndarray) -> dict[str, Any]:
+    """An array of objects holds files."""
+    shape = {"dim": [{"size": size} for size in array.shape]}
+    tensor = {"dtype": DTYPES[array.dtype.name], "tensor_shape": shape}
+    if array.dtype == object:
+        return tensor | {"string_val": array.tolist()}
+    return tensor | {"tensor_content": array.tobytes()}
+
+
+def as_array(tensor: Any) -> np.ndarray:
+    dtype = "float32" if tensor.dtype == DTYPES["float32"] else "int32"
+    # TF Serving has a flag that chooses between the two.
+    packed, typed = tensor.tensor_content, tensor.float_val or tensor.int_val
+    array = np.frombuffer(packed, dtype) if packed else np.array(typed, dtype)
+    return array.reshape([dim.size for dim in tensor.tensor_shape.dim])

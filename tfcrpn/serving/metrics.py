@@ -1,7 +1,6 @@
 """Prometheus metrics, under TF Serving's names."""
 
 import contextlib
-import time
 from collections.abc import Iterator
 
 import prometheus_client as prometheus
@@ -39,11 +38,3 @@ def counted(model_name: str) -> Iterator[None]:
         raise
     finally:
         _count.labels(model_name, code.name).inc()
-
-
-@contextlib.contextmanager
-def timed(histogram: prometheus.Histogram, *labels: str) -> Iterator[None]:
-    """Records successes only."""
-    began = time.perf_counter()
-    yield
-    histogram.labels(*labels).observe(1e6 * (time.perf_counter() - began))

@@ -1,4 +1,4 @@
-"""TF Serving's REST API, and the metrics page."""
+"""TF Serving's REST API, `POST /v1/detect`, and the metrics page."""
 
 import re
 
@@ -9,8 +9,9 @@ from google.protobuf.message import Message
 from grpc import StatusCode
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
-from tfcrpn.serving import metrics, rest_json
-from tfcrpn.serving.errors import RequestError, invalid
+from tfcrpn.serving import batches, detect_api, metrics, rest_json, uploads
+from tfcrpn.serving.errors import RequestError, invalid, logged
+from tfcrpn.serving.model import Model
 from tfcrpn.serving.service import Service
 
 ROUTE = re.compile(
@@ -34,17 +35,20 @@ class RestApi:
         self._service, self._seconds = service, seconds
 
     def add_to(self, app: web.Application) -> None:
-        app.router.add_route("*", "/v1/{path:.*}", self._answer)
+        app.router.add_route("*", "/v1/{path:(?s:.*)}", self._answer)
         app.router.add_get("/monitoring/prometheus/metrics", _metrics_page)
 
     async def _answer(self, request: web.Request) -> web.Response:
+        title = f"{request.method} {request.rel_url.raw_path[:200]!r}"
         try:
-            with metrics.counted(self._service.name):
+            with logged(title), metrics.counted(self._service.name):
                 return await self._route(request)
         except RequestError as error:
             return web.json_response({"error": str(error)}, status=HTTP_CODES.get(error.code, 500))
 
     async def _route(self, request: web.Request) -> web.Response:
+        if (request.method, request.path) == ("POST", "/v1/detect"):
+            return await self._detect(request)
         if route := ROUTE.fullmatch(f"{request.method} {request.path}"):
             version = route["version"] and {"value": int(route["version"])}
             spec = ModelSpec(name=route["name"], version=version, version_label=route["label"])
@@ -60,24 +64,26 @@ class RestApi:
         raise invalid(f"there is no route {request.method} {request.path}")
 
     async def _predict(self, request: web.Request, spec: ModelSpec) -> web.Response:
-        service = self._service
-        with metrics.timed(metrics.request_latency, service.name, "predict", "REST"):
-            async with service.place(self._seconds) as run:
-                body = await _read(request)
-                reply = await run(
-                    lambda left: rest_json.predict(rest_json.parse(body), service.model(spec), left)
-                )
-            return web.json_response(text=reply)
+        async with self._service.job(self._seconds, "predict", "REST") as job:
+            body = await uploads.read(request.content.readany, job)
 
+            def parse() -> tuple[Model, rest_json.Request]:
+                fields = rest_json.parse(body)  # TF Serving finds bad JSON before a wrong name
+                model = self._service.model(spec)
+                return model, rest_json.request_of(fields, model)
 
-async def _read(request: web.Request) -> bytes:
-    try:
-        return await request.read()
-    except web.HTTPRequestEntityTooLarge:
-        message = f"the request is over the limit of {request.client_max_size} bytes"
-        raise RequestError(StatusCode.RESOURCE_EXHAUSTED, message) from None
-    except web.RequestPayloadError as error:
-        raise invalid(f"the body cannot be read: {error}") from None
+            model, (signature, inputs, by_rows) = await job.scheduler.parse(parse)
+            outputs = await batches.predict(job, model, signature, inputs)
+            reply = await job.scheduler.parse(lambda: rest_json.reply(outputs, by_rows))
+        return web.json_response(text=reply)
+
+    async def _detect(self, request: web.Request) -> web.Response:
+        async with self._service.job(self._seconds, "detect", "REST") as job:
+            files, parameters = await uploads.files_and_parameters(request, job)
+            model = self._service.model(ModelSpec(name=self._service.name))
+            lines = await detect_api.detect(job, model, files, parameters)
+        kind = "application/json" if len(lines) == 1 else "application/x-ndjson"
+        return web.Response(text="".join(line + "\n" for line in lines), content_type=kind)
 
 
 async def _metrics_page(request: web.Request) -> web.Response:

@@ -66,7 +66,7 @@ async def serve(service: Service, endpoints: Endpoints) -> None:
     for name in ("", "ModelService", "PredictionService"):
         await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
 
-    app = web.Application(client_max_size=endpoints.largest_request)
+    app = web.Application()
     RestApi(service, endpoints.rest_seconds).add_to(app)
     rest = web.AppRunner(
         app, access_log=None, handler_cancellation=True, shutdown_timeout=DRAIN_SECONDS

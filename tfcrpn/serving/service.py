@@ -1,11 +1,8 @@
 """What gRPC and REST share: finding the model, describing it, and the queue in front of it."""
 
-import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections.abc import AsyncIterator
 
 from grpc import StatusCode
 from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataResponse, SignatureDefMap
@@ -15,16 +12,13 @@ from tensorflow_serving.apis.model_pb2 import ModelSpec
 from tfcrpn.serving import metrics
 from tfcrpn.serving.errors import RequestError, invalid
 from tfcrpn.serving.model import Model
+from tfcrpn.serving.scheduler import Job, Limits, Scheduler
 from tfcrpn.serving.versions import Versions
-
-Work = Callable[[float | None], Any]  # is given the seconds that are left
 
 
 class Service:
-    def __init__(self, name: str, versions: Versions, workers: int, queue: int) -> None:
-        self.name, self.versions = name, versions
-        self._pool = ThreadPoolExecutor(workers)
-        self._places = asyncio.Semaphore(workers + queue)
+    def __init__(self, name: str, versions: Versions, limits: Limits) -> None:
+        self.name, self.versions, self._scheduler = name, versions, Scheduler(limits)
 
     def model(self, spec: ModelSpec) -> Model:
         self._check_name(spec)
@@ -55,24 +49,14 @@ class Service:
         return reply
 
     @contextlib.asynccontextmanager
-    async def place(self, seconds: float | None) -> AsyncIterator[Callable[[Work], Awaitable[Any]]]:
-        """Holds a place in the queue for `seconds`, and gives a way to run work in its turn.
-
-        Work whose time is up, or whose caller has gone, is never started.
-        """
-        if self._places.locked():
-            raise RequestError(StatusCode.UNAVAILABLE, "the queue is full; try again later")
-        deadline = None if seconds is None else time.monotonic() + seconds
-
-        def run(work: Work) -> Any:
-            with metrics.timed(metrics.runtime_latency, self.name, "Predict", "TF1"):
-                return work(None if deadline is None else deadline - time.monotonic())
-
-        try:
-            async with self._places, asyncio.timeout(seconds):
-                yield lambda work: asyncio.wrap_future(self._pool.submit(run, work))
-        except TimeoutError:
-            raise RequestError(StatusCode.DEADLINE_EXCEEDED, "the request's time is up") from None
+    async def job(self, seconds: float | None, api: str, entry: str) -> AsyncIterator[Job]:
+        """A place in the queue. If the request succeeds, its latency is recorded."""
+        began = time.perf_counter()
+        async with self._scheduler.job(seconds) as job:
+            yield job
+        latency = time.perf_counter() - began
+        metrics.request_latency.labels(self.name, api, entry).observe(1e6 * latency)
+        metrics.runtime_latency.labels(self.name, "Predict", "TF1").observe(1e6 * job.seconds_run)
 
     def _check_name(self, spec: ModelSpec) -> None:
         if not spec.name:
