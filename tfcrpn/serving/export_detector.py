@@ -56,7 +56,11 @@ class ExportDetector(BaseDetector):
 
     def _regions(self, picture: Picture) -> np.ndarray:
         outputs, _ = self._call(REGIONS, picture)
-        return outputs["regions"][0, : outputs["count"][0]]
+        regions = outputs["regions"][0, : outputs["count"][0]]
+        if self.threshold is None:
+            return regions
+        # It may be lower than the one that redaction has, and must then cover more.
+        return np.concatenate([regions, self._detect(picture).quads])
 
     def _call(
         self, task: Signatures, picture: Picture, **options: np.ndarray
