@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--count", type=int, required=True, metavar="N", help="pictures to make")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
-        "--unit", choices=("words", "lines"), default="words", help="what one label holds"
+        "--unit", choices=("words", "lines"), default="words", help="what Label.txt holds"
     )
     parser.add_argument(
         "--backgrounds",
@@ -34,5 +34,5 @@ def run(args: argparse.Namespace) -> None:
     from tfcrpn.data.synthetic import SyntheticText, write_dataset
 
     photos = (photo for path in args.backgrounds for photo in read_dataset(path, args.read_as))
-    source = SyntheticText(photos, args.unit)
-    print(write_dataset(source, args.out, args.count, args.seed, args.workers))
+    source = SyntheticText(photos)
+    print(write_dataset(source, args.out, args.count, args.seed, args.workers, args.unit))

@@ -2,11 +2,12 @@
 
 import cv2
 import numpy as np
+import shapely
 from numpy.random import Generator
 from PIL import Image, ImageDraw
 
 from tfcrpn.data.synthetic.chance import Colour
-from tfcrpn.data.synthetic.typesetting import Ink
+from tfcrpn.data.synthetic.ink import Ink, Tag
 
 SIDE = 640
 
@@ -16,7 +17,7 @@ class Canvas:
         self.image = image
         self.draw = ImageDraw.Draw(image)
         self.quads: list[np.ndarray] = []
-        self.texts: list[str] = []
+        self.tags: list[Tag] = []
 
     def stamp(self, mask: np.ndarray, x: float, y: float, colour: Colour) -> None:
         self.image.paste(colour, (int(x), int(y)), Image.fromarray(mask))
@@ -28,7 +29,7 @@ class Canvas:
 
     def label(self, ink: Ink, x: float, y: float) -> None:
         self.quads.extend(ink.boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] + (int(x), int(y)))
-        self.texts.extend(ink.texts)
+        self.tags.extend(ink.tags)
 
     def lay(self, sheet: "Canvas", outline: np.ndarray) -> None:
         """Lays an RGBA sheet on top, with its corners at `outline` (4, 2)."""
@@ -51,11 +52,27 @@ class Canvas:
         if sheet.quads:
             moved = cv2.perspectiveTransform(np.array(sheet.quads), _homography(corners, outline))
             self.quads.extend(moved)
-            self.texts.extend(sheet.texts)
+            self.tags.extend(sheet.tags)
+
+    def overprint(self, sheet: "Canvas", outline: np.ndarray) -> None:
+        """Lays a see-through sheet. Its labels are ignored where they cross those below."""
+        count = len(self.quads)
+        self.lay(sheet, outline)
+        polygons = shapely.polygons(np.reshape(self.quads, (-1, 4, 2)))
+        crossing, _ = shapely.STRtree(polygons[:count]).query(polygons[count:], "intersects")
+        for index in set(crossing + count):
+            self.tags[index] = self.tags[index]._replace(ignored=True)
 
 
 def blank(width: float, height: float, colour: Colour, alpha: int = 255) -> Canvas:
     return Canvas(Image.new("RGBA", (int(width), int(height)), (*colour, alpha)))
+
+
+def sheet_of(ink: Ink, colour: Colour, padding: int = 2) -> Canvas:
+    """The ink alone, on a clear sheet."""
+    sheet = blank(ink.width + 2 * padding, ink.height + 2 * padding, colour, 0)
+    sheet.write(ink, padding, padding, colour)
+    return sheet
 
 
 def rectangle(width: float, height: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Display lettering: outlined, shadowed, raised, glowing, hollow or filled with a texture."""
+"""Display lettering: outlined, shadowed, raised, glowing, hollow, textured or in relief."""
 
 import cv2
 import numpy as np
@@ -6,8 +6,8 @@ from numpy.random import Generator
 from PIL import Image
 
 from tfcrpn.data.synthetic.canvas import Canvas
-from tfcrpn.data.synthetic.chance import Colour, contrasting, pick
-from tfcrpn.data.synthetic.typesetting import Ink
+from tfcrpn.data.synthetic.chance import BLACK, WHITE, Colour, contrasting, mixed, pick
+from tfcrpn.data.synthetic.ink import Ink
 
 
 def write_decorated(
@@ -39,3 +39,24 @@ def write_decorated(
         layer = Image.new("RGBA", sheet.image.size, second)
         layer.putalpha(Image.fromarray(cv2.multiply(mask, shading, scale=1 / 255)))
         sheet.image.alpha_composite(layer)
+
+
+def write_in_relief(
+    rng: Generator, sheet: Canvas, ink: Ink, inset: int, ground: Colour, size: float
+) -> None:
+    """Embossed or engraved: the ground's own colour, lit on one side and shaded on the other."""
+    reach = max(1, round(size * rng.uniform(0.02, 0.05)))
+    mask = cv2.blur(np.pad(ink.mask, inset), (reach, reach))
+    shift = reach * np.array(pick(rng, ((1, 1), (1, -1), (-1, -1), (-1, 1))))
+    strength = rng.uniform(0.35, 0.8)
+    sheet.write(ink, inset, inset, mixed(ground, pick(rng, (BLACK, WHITE)), rng.uniform(0, 0.25)))
+    for side, light in ((shift, WHITE), (-shift, BLACK)):
+        edge = cv2.subtract(mask, np.roll(mask, side, (0, 1)))
+        sheet.stamp(edge, 0, 0, mixed(ground, light, strength))
+
+
+def weather(rng: Generator, sheet: Canvas, colour: Colour, strength: float) -> None:
+    """Stains the sheet in patches, as dirt, glare or peeling paint do."""
+    cells = pick(rng, ((2, 3), (5, 9), (24, 40), (60, 100)))
+    stains = (rng.random(cells) ** 3 * 255 * strength).astype(np.uint8)
+    sheet.stamp(cv2.resize(stains, sheet.image.size), 0, 0, colour)

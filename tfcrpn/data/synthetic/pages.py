@@ -1,244 +1,223 @@
-"""Documents, receipts and screenshots: columns filled from the top with random blocks."""
+"""Whole pages: which pens, columns and blocks make a document, a form, a receipt or a screen."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
-import numpy as np
 from numpy.random import Generator
-from PIL import Image
 
-from tfcrpn.data.synthetic.backgrounds import clouds
+from tfcrpn.data.synthetic import prose, stamps, tables, widgets
 from tfcrpn.data.synthetic.canvas import SIDE, Canvas, blank
 from tfcrpn.data.synthetic.chance import (
+    WHITE,
     Colour,
     any_colour,
     contrasting,
     grey,
     log_uniform,
+    mixed,
     pick,
     pick_weighted,
 )
-from tfcrpn.data.synthetic.graphics import barcode, chart, icon, icon_row
-from tfcrpn.data.synthetic.scripts import LATIN, filled_in
-from tfcrpn.data.synthetic.typesetting import Ink, Pen, Unit, any_script
+from tfcrpn.data.synthetic.column import Blocks, Column
+from tfcrpn.data.synthetic.fonts import Style
+from tfcrpn.data.synthetic.forms import Form
+from tfcrpn.data.synthetic.patterns import tiled
+from tfcrpn.data.synthetic.pen import Pen
+from tfcrpn.data.synthetic.scripts import LATIN, Script
 
-Blocks = dict[Callable[["Column"], None], int]  # how often each is drawn
-
-
-@dataclass
-class Column:
-    """A strip of a page. Each block method draws at `y` and moves it down."""
-
-    page: Canvas
-    pen: Pen
-    paper: Colour
-    left: int
-    width: int
-    y: int = 0
-
-    def __post_init__(self) -> None:
-        self.rng, self.size = self.pen.rng, self.pen.size
-        self.colour = contrasting(self.rng, self.paper, 110)
-        self.leading = round(
-            self.size * (self.rng.uniform(1.15, 1.7) + 0.4 * self.pen.script.joined)
-        )
-
-    def fill(self, blocks: Blocks) -> None:
-        while self.y < self.page.image.height:
-            pick_weighted(self.rng, blocks)(self)
-            self.y += round(self.size * self.rng.uniform(0.2, 1))
-
-    def paragraph(self) -> None:
-        for share in [1] * self.rng.integers(1, 10) + [self.rng.random()]:
-            line = self.pen.line(self.width * share)
-            self._put(line, (self.width - line.width) * self.pen.script.joined)
-            self.y += self.leading
-
-    def heading(self) -> None:
-        size, bold = self.size * self.rng.uniform(1.1, 2.6), self.rng.random() < 0.5
-        pen = Pen(self.rng, self.pen.unit, self.pen.script, size, bold=bold)
-        line = pen.line(self.width, int(self.rng.integers(1, 6)))
-        self.y += max(line.rise - self.size, 0) + self.size // 3
-        self._put(line, (self.width - line.width) * pick(self.rng, (0, 0.5)), self._accent())
-        self.y += self.leading + line.height - line.rise
-
-    def table(self) -> None:
-        count = max(1, int(self.width / (self.size * self.rng.uniform(5, 12))))
-        cell, step = self.width // count, self.leading + self.size // 2
-        numeric = self.rng.random(count) < 0.6
-        rule = pick(self.rng, (None, self.colour, self._tint(0.3)))
-        stripe = pick(self.rng, (None, self._tint(0.08)))
-        for row in range(self.rng.integers(3, 11)):
-            for index in range(count):
-                left, top = self.left + index * cell, self.y - self.size // 4
-                box = left, top, left + cell, top + step
-                self.page.draw.rectangle(box, stripe if stripe and row % 2 else self.paper, rule)
-                ink = self.pen.number() if numeric[index] else self.pen.line(cell - self.size, 2)
-                if ink.width < cell - self.size:
-                    self._put(ink, index * cell + self.size // 2)
-            self.y += step
-
-    def grid(self) -> None:
-        """Codes of one form in unruled rows, whose columns could pass for stacked letters."""
-        pen = Pen(self.rng, self.pen.unit, LATIN, self.size, monospaced=self.rng.random() < 0.3)
-        form = "".join(self.rng.choice(pick(self.rng, (["A"], ["0"], ["A", "0"])), 7))
-        form = form[: self.rng.integers(2, 8)]
-        codes = [pen.write(filled_in(self.rng, form)) for _ in range(30)]
-        gap = self.rng.uniform(0.5 if pen.unit == "words" else 1.5, 2.5)
-        step = max(code.width for code in codes) + round(gap * self.size)
-        for _ in range(self.rng.integers(4, 30)):
-            for x in range(0, self.width, step):
-                self._put(pick(self.rng, codes), x)
-            self.y += self.leading
-
-    def listing(self) -> None:
-        pen = Pen(
-            self.rng, self.pen.unit, LATIN, self.size, prose=True, monospaced=True, compounds=0.5
-        )
-        for _ in range(self.rng.integers(3, 14)):
-            indent = 2 * self.size * int(self.rng.integers(3))
-            self._put(pen.line(self.width - indent, int(self.rng.integers(1, 7))), indent)
-            self.y += self.leading
-
-    def prices(self) -> None:
-        for _ in range(self.rng.integers(2, 9)):
-            price = self.pen.number()
-            room = self.width - price.width - 2 * self.size
-            if (item := self.pen.line(room, 3)).width <= room:
-                self._put(item, 0)
-            self._put(price, self.width - price.width)
-            self.y += self.leading
-
-    def menu(self) -> None:
-        indent = round(1.8 * self.size)
-        for _ in range(self.rng.integers(2, 7)):
-            self.page.stamp(icon(self.rng, self.size), self.left, self.y + 2, self.colour)
-            self._put(self.pen.line(self.width - indent, int(self.rng.integers(1, 5))), indent)
-            self.y += self.leading + self.size // 2
-
-    def buttons(self) -> None:
-        x, pad = 0, self.size * 3 // 4
-        face = pick(self.rng, (self.paper, any_colour(self.rng)))
-        colour = contrasting(self.rng, face, 100)
-        rim, radius = pick(self.rng, (face, colour)), int(self.rng.integers(pad))
-        while x + (label := self.pen.line(self.width / 3, 2)).width + 2 * pad < self.width:
-            left, right = self.left + x, self.left + x + label.width + 2 * pad
-            box = left, self.y, right, self.y + 2 * self.size
-            self.page.draw.rounded_rectangle(box, radius, face, rim)
-            self._put(label, x + pad, colour, drop=self.size // 3)
-            x += label.width + 3 * pad
-        self.y += 2 * self.size
-
-    def icons(self) -> None:
-        size = round(self.size * self.rng.uniform(1, 2))
-        mask = icon_row(self.rng, size, int(self.rng.integers(2, 10)))[:, : self.width]
-        self.page.stamp(mask, self.left, self.y, pick(self.rng, (self.colour, self._accent())))
-        self.y += size
-
-    def link(self) -> None:
-        line, colour = self.pen.line(self.width, 4), self._accent()
-        if self._put(line, 0, colour):
-            y = self.y + self.size + 2
-            self.page.draw.line((self.left, y, self.left + line.width, y), colour)
-        self.y += self.leading
-
-    def rule(self) -> None:
-        dash = pick(self.rng, (2, self.size // 2, self.width))
-        dashes = (np.arange(self.width) % (dash + 3) < dash).astype(np.uint8) * 255
-        self.page.stamp(
-            np.tile(dashes, (pick(self.rng, (1, 2)), 1)), self.left, self.y, self.colour
-        )
-        self.y += 3
-
-    def figure(self) -> None:
-        height = int(self.rng.integers(40, 160))
-        picture = Image.fromarray(clouds(self.rng)[:height, : self.width])
-        self.page.image.paste(picture, (self.left, self.y))
-        self.y += height
-
-    def plot(self) -> None:
-        width = int(self.rng.integers(self.width // 3, self.width))
-        height = round(log_uniform(self.rng, 24, 240))
-        self.page.stamp(chart(self.rng, width, height), self.left, self.y, self._accent())
-        self.y += height
-
-    def bars(self) -> None:
-        mask = barcode(self.rng, self.width * 2 // 3, 3 * self.size)
-        self.page.stamp(mask, self.left + self.width // 6, self.y, self.colour)
-        self.y += len(mask)
-
-    def _accent(self) -> Colour:
-        return contrasting(self.rng, self.paper)
-
-    def _tint(self, strength: float) -> Colour:
-        """The paper, with that much ink mixed in."""
-        red, green, blue = (1 - strength) * np.array(self.paper) + strength * np.array(self.colour)
-        return int(red), int(green), int(blue)
-
-    def _put(self, ink: Ink, x: float, colour: Colour | None = None, drop: int = 0) -> bool:
-        """Writes on the current baseline, unless the ink would leave the column."""
-        top = self.y + drop + self.size - ink.rise
-        fits = 0 <= x <= self.width - ink.width and 0 <= top < self.page.image.height - ink.height
-        if fits:
-            self.page.write(ink, self.left + x, top, colour or self.colour)
-        return fits
+_PLAIN: Blocks = {prose.paragraph: 10, prose.marked_paragraph: 1, prose.faint_paragraph: 0.5}
+_MIXED: Blocks = {
+    **_PLAIN,
+    prose.heading: 3,
+    prose.spaced_heading: 1.5,
+    prose.bullets: 2,
+    tables.table: 3,
+    tables.prices: 1,
+    widgets.rule: 1,
+}
+_ILLUSTRATED: Blocks = {**_MIXED, widgets.figure: 1, widgets.labelled_plot: 4, widgets.menu: 1}
+_EDITED: Blocks = {prose.marked_paragraph: 4, prose.faint_paragraph: 2, prose.paragraph: 1}
+_TITLES: Blocks = {prose.spaced_heading: 4, prose.heading: 1, widgets.rule: 1}
+_TECHNICAL: Blocks = {tables.grid: 1, prose.listing: 2, prose.long_codes: 4, prose.heading: 1}
+_TABULAR: Blocks = {tables.table: 6, tables.grid: 1, tables.prices: 2, prose.heading: 1}
+_BALLPOINT = ((25, 35, 130), (30, 60, 170), (25, 25, 30), (70, 70, 75), (170, 30, 35))
 
 
-def document(rng: Generator, unit: Unit) -> Canvas:
-    paper = pick(rng, (_paper(rng), _paper(rng), grey(255), grey(255), grey(rng.uniform(0, 50))))
-    page = blank(SIDE, SIDE, paper)
-    size, typed = log_uniform(rng, 10, 30), rng.random() < 0.08
-    pen = Pen(rng, unit, any_script(rng, unit), size, prose=True, monospaced=typed)
+def document(rng: Generator, script: Script) -> Canvas:
+    paper = _any_paper(rng)
+    page, size = blank(SIDE, SIDE, paper), log_uniform(rng, 8, 30)
+    pen = Pen(rng, script, size, _body_style(rng), prose=True)
     margin, gutter = int(rng.integers(6, 50)), 2 * pen.size
     count = pick(rng, (1, 1, 2, 3 if pen.size < 15 else 1))
     step = (SIDE - 2 * margin + gutter) // count
-    mixed: Blocks = {Column.paragraph: 8, Column.heading: 3, Column.table: 3, Column.rule: 1}
-    crowded: Blocks = {Column.paragraph: 1}
-    illustrated = mixed | {Column.figure: 1, Column.plot: 1, Column.menu: 1}
-    technical: Blocks = {Column.grid: 3, Column.listing: 2, Column.table: 1, Column.heading: 1}
-    blocks = pick(rng, (crowded, mixed, illustrated, technical))
+    blocks = pick(rng, (_PLAIN, _MIXED, _MIXED, _ILLUSTRATED, _EDITED, _TITLES, _TECHNICAL))
     for index in range(count):
-        Column(page, pen, paper, margin + index * step, step - gutter, margin).fill(blocks)
+        column = Column(page, pen, paper, margin + index * step, step - gutter, margin)
+        column.fill(blocks, 3 if blocks is _TITLES else 1)
+    if rng.random() < 0.15:
+        stamps.add_watermark(rng, page, script)
     return page
 
 
-def receipt(rng: Generator, unit: Unit) -> Canvas:
-    paper, width = _paper(rng), int(rng.integers(280, 480))
-    page = blank(width, SIDE, paper)
-    pen = Pen(rng, unit, any_script(rng, unit), width / rng.uniform(18, 26), monospaced=True)
+def ledger(rng: Generator, script: Script) -> Canvas:
+    paper, margin = _any_paper(rng), int(rng.integers(6, 60))
+    page = blank(SIDE, SIDE, paper)
+    pen = Pen(rng, script, log_uniform(rng, 9, 28), _body_style(rng))
+    Column(page, pen, paper, margin, SIDE - 2 * margin, margin).fill(_TABULAR, 2)
+    return page
+
+
+def form(rng: Generator, script: Script) -> Canvas:
+    paper, margin = pick(rng, (WHITE, WHITE, _paper(rng))), int(rng.integers(24, 60))
+    page, size = blank(SIDE, SIDE, paper), pick(rng, (rng.uniform(7, 12), log_uniform(rng, 9, 19)))
+    printed = Pen(rng, script, size, _body_style(rng), prose=True, capitals=rng.random() < 0.35)
+    column = Column(page, printed, paper, margin, SIDE - 2 * margin, margin // 2)
+    column.colour = grey(rng.uniform(0, 50))
+    if rng.random() < 0.35:
+        hand = Pen(rng, script, max(size * rng.uniform(1.1, 1.7), 13), "handwritten", prose=True)
+        entries = Form(hand, pick(rng, _BALLPOINT))
+    else:
+        typewriter = Pen(rng, script, max(size * rng.uniform(1, 1.3), 9), "typed", prose=True)
+        entries = Form(typewriter, grey(rng.uniform(0, 70)))
+    blocks: Blocks = {
+        entries.blanks: 8,
+        entries.boxes: pick(rng, (0, 2, 8)),
+        entries.check_boxes: 2,
+        entries.comb: 0.7,
+        entries.remarks: 1.5,
+        prose.paragraph: 1.5,
+        prose.marked_paragraph: 0.5,
+        prose.heading: 1.5,
+        prose.spaced_heading: 0.4,
+        prose.bullets: 0.6,
+        tables.table: 1.2,
+        widgets.rule: 1.5,
+    }
+    column.fill(blocks, pick(rng, (1, 2, 5)))
+    if rng.random() < 0.5:
+        stamps.add_serial_number(rng, page, margin, column.colour)
+    if rng.random() < 0.3:
+        stamps.add_stamp(rng, page, script)
+    return page
+
+
+def receipt(rng: Generator, script: Script) -> Canvas:
+    paper, width = _paper(rng), int(rng.integers(280, 600))
+    page, size = blank(width, SIDE, paper), width / rng.uniform(18, 32)
+    dots, capitals = size > 14 and rng.random() < 0.35, rng.random() < 0.6
+    style: Style = pick(rng, ("typed", "typed", "text"))
+    pen = Pen(rng, script, size, style, dots=dots, capitals=capitals)
     column = Column(page, pen, paper, pen.size, width - 2 * pen.size, pen.size)
-    column.heading()
-    column.fill({Column.prices: 6, Column.rule: 4, Column.heading: 1, Column.bars: 1})
+    column.colour = mixed(paper, pick(rng, (grey(0), grey(0), (40, 30, 120))), rng.uniform(0.45, 1))
+    prose.heading(column)
+    extras: Blocks = {prose.heading: 1, prose.paragraph: 1, widgets.bars: 0.7, tables.table: 0.5}
+    column.fill({tables.prices: 6, widgets.rule: 4, **extras})
     return page
 
 
-def screenshot(rng: Generator, unit: Unit) -> Canvas:
+def notebook(rng: Generator, script: Script) -> Canvas:
+    """Handwriting on ruled, squared or plain paper."""
+    paper = pick(rng, (WHITE, _paper(rng)))
+    page = blank(SIDE, SIDE, paper)
+    pen = Pen(rng, script, log_uniform(rng, 15, 44), "handwritten", prose=True)
+    step, margin = round(pen.size * rng.uniform(1.45, 2.3)), int(rng.integers(10, 80))
+    rule = mixed(paper, pick(rng, ((60, 120, 220), grey(40))), rng.uniform(0.15, 0.7))
+    ruling, colour = pick(rng, ("lines", "lines", "squares", "none")), pick(rng, _BALLPOINT)
+    if ruling != "none":
+        for at in range(0, SIDE, step):
+            page.draw.line((0, at, SIDE, at), rule)
+            x = at if ruling == "squares" else margin - 5
+            page.draw.line((x, 0, x, SIDE), rule)
+    column = Column(page, pen, paper, margin, SIDE - margin - 6)
+    for baseline in range(step, SIDE, step):
+        if rng.random() < 0.88:
+            indent = rng.uniform(0, pen.size)
+            line = pen.line((column.width - indent) * min(rng.uniform(0.3, 2), 1))
+            column.put(line, indent, baseline - int(rng.integers(4)), colour)
+    return page
+
+
+def vertical_page(rng: Generator, script: Script) -> Canvas:
+    """Paragraphs that run downwards, in columns from right to left."""
+    paper = _any_paper(rng)
+    page, colour = blank(SIDE, SIDE, paper), contrasting(rng, paper, 110)
+    pen = Pen(rng, script, log_uniform(rng, 12, 44), pick(rng, ("text", "any")))
+    pitch, step = round(pen.size * rng.uniform(1, 1.2)), round(pen.size * rng.uniform(1.45, 2.3))
+    letters, margin, ruled = list(pen.letters(70)), int(rng.integers(10, 60)), rng.random() < 0.2
+    tier = (SIDE - margin) // pick(rng, (1, 1, 2))
+    most = (tier - 2 * pen.size) // pitch
+    for top in range(margin, SIDE - tier + 1, tier):
+        for x in range(SIDE - margin - pen.size // 2, pick(rng, (40, 40, 300)), -step):
+            count = pick(rng, (most, most, int(rng.integers(1, most + 1))))
+            ink = pen.spread("".join(rng.choice(letters, count)), pitch, downwards=True)
+            page.write(ink, x - ink.width / 2, top, colour)
+            if ruled:
+                page.draw.line((x - step // 2, top, x - step // 2, top + most * pitch), colour)
+    return page
+
+
+def identity_card(rng: Generator, script: Script) -> Canvas:
+    """Fields, codes and a machine-readable zone, mostly on a faint security pattern."""
+    paper = pick(rng, (WHITE, mixed(WHITE, any_colour(rng), 0.25)))
+    page = blank(SIDE, SIDE, paper)
+    if rng.random() < 0.6:
+        page.stamp(tiled(rng, SIDE, SIDE), 0, 0, mixed(paper, any_colour(rng), 0.2))
+    size = log_uniform(rng, 10, 22)
+    column = Column(page, Pen(rng, script, size, "text"), paper, 14, SIDE - 28, 14)
+    entries = Form(Pen(rng, LATIN, 1.2 * size, "typed", capitals=True), column.colour)
+    column.fill({prose.passport_zone: 3, prose.long_codes: 2, entries.blanks: 2, widgets.bars: 0.4})
+    return page
+
+
+def sealed_page(rng: Generator, script: Script) -> Canvas:
+    page = blank(SIDE, SIDE, pick(rng, (WHITE, _paper(rng))))
+    stamps.seals(rng, page, script)
+    return page
+
+
+def screenshot(rng: Generator, script: Script) -> Canvas:
     shade = pick(rng, (245, 245, 28))
     page = blank(SIDE, SIDE, grey(shade))
-    pen = Pen(rng, unit, any_script(rng, unit), log_uniform(rng, 10, 24), prose=True)
-    narrow: Blocks = {Column.menu: 3, Column.buttons: 3, Column.link: 2, Column.icons: 2}
-    wide = narrow | {Column.paragraph: 4, Column.heading: 3, Column.table: 3}
-    wide |= {Column.figure: 1, Column.plot: 2, Column.listing: 1}
+    pen = Pen(rng, script, log_uniform(rng, 10, 24), "text", prose=True)
+    narrow: Blocks = {widgets.menu: 3, widgets.buttons: 3, widgets.link: 2, widgets.icons: 2}
+    wide: Blocks = {
+        **narrow,
+        prose.paragraph: 3,
+        prose.faint_paragraph: 1,
+        prose.heading: 3,
+        prose.listing: 1,
+        prose.long_codes: 1,
+        tables.table: 3,
+        widgets.figure: 1,
+        widgets.plot: 1,
+        widgets.labelled_plot: 1.5,
+    }
     left = 0
     for right in (*pick(rng, ((), (170,), (220,), (320,), (160, 460))), SIDE):
         paper = any_colour(rng) if rng.random() < 0.15 else grey(shade + rng.uniform(-14, 11))
         page.draw.rectangle((left, 0, right, SIDE), paper)
-        column = Column(page, pen, paper, left + 12, right - left - 24, 10)
-        column.fill((wide if column.width > 220 else narrow) | {Column.rule: 2})
+        column = Column(page, pen, paper, left + 16, right - left - 32, 10)
+        column.fill({**(wide if column.width > 220 else narrow), widgets.rule: 2})
         left = right
     return page
 
 
-def dashboard(rng: Generator, unit: Unit) -> Canvas:
+def dashboard(rng: Generator, script: Script) -> Canvas:
     """Charts and icons, with no text."""
-    paper = pick(rng, (grey(255), _paper(rng), grey(rng.uniform(0, 50)), any_colour(rng)))
-    page, pen = blank(SIDE, SIDE, paper), Pen(rng, unit, LATIN, log_uniform(rng, 12, 40))
+    paper = pick(rng, (_any_paper(rng), _any_paper(rng), any_colour(rng)))
+    page, pen = blank(SIDE, SIDE, paper), Pen(rng, script, log_uniform(rng, 12, 40))
     step = SIDE // int(rng.integers(1, 5))
     others = pick(rng, (0, 1))
-    blocks: Blocks = {Column.plot: 4, Column.icons: 3 * others, Column.rule: others}
+    blocks: Blocks = {widgets.plot: 4, widgets.icons: 3 * others, widgets.rule: others}
     for left in range(0, SIDE - step + 1, step):
         Column(page, pen, paper, left + 10, step - 20, 10).fill(blocks)
     return page
+
+
+def _body_style(rng: Generator) -> Style:
+    styles: dict[Style, float] = {"text": 68, "typed": 24, "any": 8}
+    return pick_weighted(rng, styles)
+
+
+def _any_paper(rng: Generator) -> Colour:
+    return pick(rng, (_paper(rng), _paper(rng), WHITE, WHITE, WHITE, grey(rng.uniform(0, 50))))
 
 
 def _paper(rng: Generator) -> Colour:

@@ -3,26 +3,43 @@
 import numpy as np
 from numpy.random import Generator
 
-from tfcrpn.data.synthetic.canvas import Canvas, blank
-from tfcrpn.data.synthetic.chance import any_colour, contrasting, log_uniform, pick
+from tfcrpn.data.synthetic.canvas import SIDE, Canvas, blank
+from tfcrpn.data.synthetic.chance import Colour, any_colour, contrasting, log_uniform, mixed, pick
 from tfcrpn.data.synthetic.graphics import barcode, icon
+
+_KINDS = (
+    "fence stripes stripes planks hatching checks lights grid bricks bricks mesh windows dots "
+    "waves icons barcode"
+)
 
 
 def pattern(rng: Generator, width: int, height: int) -> Canvas:
     """A sheet of one repeating pattern, solid or see-through."""
     ground = any_colour(rng)
     sheet = blank(width, height, ground, pick(rng, (0, 255)))
+    sheet.stamp(tiled(rng, width, height), 0, 0, contrasting(rng, ground, 40))
+    return sheet
+
+
+def wall(rng: Generator, ground: Colour, ink: Colour) -> Canvas:
+    """A frame of one pattern, whose colours all stand out from `ink`."""
+    sheet = blank(SIDE, SIDE, ground)
+    second = pick(rng, (contrasting(rng, ink, 60), mixed(ground, ink, rng.uniform(0.15, 0.6))))
+    sheet.stamp(tiled(rng, SIDE, SIDE), 0, 0, second)
+    return sheet
+
+
+def tiled(rng: Generator, width: int, height: int) -> np.ndarray:
     tile = _tile(rng, round(log_uniform(rng, 7, 60)))
     mask = np.tile(tile, (height // tile.shape[0] + 1, width // tile.shape[1] + 1))
-    sheet.stamp(mask, 0, 0, contrasting(rng, ground, 40))
-    return sheet
+    return mask[:height, :width]
 
 
 def _tile(rng: Generator, step: int) -> np.ndarray:
     tall = round(step * log_uniform(rng, 0.6, 3))
     y, x = np.mgrid[0 : 1 : 1 / (2 * tall), 0 : 1 : 1 / step]
     thick = rng.uniform(0.12, 0.4)
-    kind = pick(rng, "fence grid bricks mesh windows dots waves icons barcode".split())  # noqa: SIM905
+    kind = pick(rng, _KINDS.split())
     if kind == "icons":
         icons = [np.pad(icon(rng, step + 4), step // 5 + 1) for _ in range(rng.integers(1, 7))]
         return np.hstack(icons)
@@ -30,6 +47,11 @@ def _tile(rng: Generator, step: int) -> np.ndarray:
         return np.pad(barcode(rng, 200, 2 * tall), ((0, step), (0, 0)))
     shapes = {
         "fence": (x < thick) | (y < thick / 3),
+        "stripes": y * pick(rng, (2, 4, 6)) % 1 < thick,
+        "planks": x < thick,
+        "hatching": (x + 2 * y) % 1 < thick,
+        "checks": (x < 0.5) ^ (y < 0.5),
+        "lights": np.hypot(x - 0.5, (y - 0.5) * 2 * tall / step) < thick,
         "grid": (x < thick / 2) | (y * 2 % 1 < thick / 2),
         "bricks": ((x + 0.5 * (y >= 0.5)) % 1 < thick / 2) | (y * 4 % 2 < thick),
         "mesh": ((x + y) % 1 < thick / 2) | ((x - y) % 1 < thick / 2),

@@ -1,5 +1,7 @@
 """Signs, bare lettering, drawings and patterns, scattered over a background."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import shapely
 from numpy.random import Generator
@@ -16,60 +18,75 @@ from tfcrpn.data.synthetic.chance import (
     pick,
 )
 from tfcrpn.data.synthetic.effects import write_decorated
+from tfcrpn.data.synthetic.fonts import Style
 from tfcrpn.data.synthetic.graphics import chart, icon, icon_row
+from tfcrpn.data.synthetic.ink import Ink, stack
 from tfcrpn.data.synthetic.patterns import pattern
-from tfcrpn.data.synthetic.typesetting import Ink, Pen, Unit, any_script, stack
+from tfcrpn.data.synthetic.pen import Pen
+from tfcrpn.data.synthetic.scripts import Script
 
-_HEADLINE_SIZE = 200
-
-
-def add_patterns(rng: Generator, scene: Canvas, count: int) -> None:
-    for _ in range(count):
-        size = int(log_uniform(rng, 120, 900)), int(log_uniform(rng, 25, 700))
-        outline = pose(rng, size, any_angle(rng, 0.1), rng.random())
-        scene.lay(pattern(rng, *size), outline + rng.uniform(0, SIDE, 2))
+_HEADLINE_SIZE = 160
 
 
-def add_signs(
-    rng: Generator, scene: Canvas, unit: Unit, *, flat: bool = False, drawings: float = 0.15
-) -> None:
-    """`flat` signs face the viewer, as on a screen. `drawings` is the share that have no text."""
-    largest = pick(rng, (40, 70, 110))
-    sizes = sorted(
-        (log_uniform(rng, 13, largest) for _ in range(rng.integers(4, 18))), reverse=True
-    )
-    if rng.random() < 0.14:
-        sizes = [_HEADLINE_SIZE, *sizes[-3:]]
-    taken = shapely.Polygon()
-    for size in sizes:
-        ink = _drawing(rng, size) if rng.random() < drawings else _lettering(rng, unit, size)
-        padding = int(size * rng.uniform(0.2, 0.7)) + 2
-        extent = ink.width + 2 * padding, ink.height + 2 * padding
-        arc = _any_arc(rng, ink, extent) if unit == "words" and rng.random() < 0.18 else None
+class Scene:
+    """Lays sheets on a background so that none covers another. `flat` ones face the viewer."""
+
+    def __init__(self, rng: Generator, canvas: Canvas, *, flat: bool = False) -> None:
+        self.rng, self.canvas, self.flat = rng, canvas, flat
+        self._taken = shapely.Polygon()
+
+    def add_patterns(self, count: int) -> None:
+        rng = self.rng
+        for _ in range(count):
+            size = int(log_uniform(rng, 120, 900)), int(log_uniform(rng, 25, 700))
+            outline = pose(rng, size, any_angle(rng, 0.1), rng.random())
+            self.canvas.lay(pattern(rng, *size), outline + rng.uniform(0, SIDE, 2))
+
+    def add(self, sheet: Canvas) -> None:
+        if (outline := self._place(sheet.image.size)) is not None:
+            self.canvas.lay(sheet, outline)
+
+    def add_signs(self, scripts: Sequence[Script], count: int, drawings: float) -> None:
+        """`drawings` is the share that have no text."""
+        rng = self.rng
+        largest = pick(rng, (40, 70, 110))
+        sizes = sorted((log_uniform(rng, 12, largest) for _ in range(count)), reverse=True)
+        if self._taken.is_empty and rng.random() < 0.12:
+            sizes = [_HEADLINE_SIZE, *sizes[-3:]]
+        for size in sizes:
+            drawn = rng.random() < drawings
+            ink = _drawing(rng, size) if drawn else _lettering(rng, pick(rng, scripts), size)
+            padding = int(size * rng.uniform(0.2, 0.7)) + 2
+            extent = ink.width + 2 * padding, ink.height + 2 * padding
+            arc = _any_arc(rng, extent) if rng.random() < 0.12 and extent[0] < 900 else None
+            outline = self._place(arc.size if arc else extent, filling=size == _HEADLINE_SIZE)
+            if outline is not None:
+                sign = _sign(rng, self.canvas, outline, ink, padding, size)
+                self.canvas.lay(arc.bend(sign) if arc else sign, outline)
+
+    def _place(self, size: tuple[int, int], *, filling: bool = False) -> np.ndarray | None:
+        """Takes a free outline for a sheet, if one is found."""
+        rng = self.rng
         angle, slant = any_angle(rng, 0.09), pick(rng, (0, 0.4, 1))
-        if flat:
+        if self.flat:
             angle, slant = pick(rng, (0, 0, angle)), 0
-        outline = pose(rng, arc.size if arc else extent, angle, slant)
-        span = np.ptp(outline, axis=0)
-        if size == _HEADLINE_SIZE:
-            outline *= rng.uniform(0.75, 1.15) * SIDE / span.max()
-        elif span.max() > 1.1 * SIDE:
-            outline *= SIDE / span.max()
-        # Now and then a sign runs out of the frame.
-        inset = np.minimum(0.42 * np.ptp(outline, axis=0), SIDE / 2)
-        places = outline + rng.uniform(inset, SIDE - inset, (12, 1, 2))
-        free = places[~shapely.intersects(taken, shapely.polygons(places))]
-        if len(free):
-            taken |= shapely.Polygon(free[0])
-            sign = _sign(rng, scene, free[0], ink, padding, size)
-            scene.lay(arc.bend(sign) if arc else sign, free[0])
+        outline = pose(rng, size, angle, slant)
+        span = np.ptp(outline, axis=0).max()
+        if filling or span > 1.1 * SIDE:
+            outline *= rng.uniform(0.8, 1.1) * SIDE / span
+        # Now and then a sheet runs out of the frame.
+        inset = np.minimum(0.45 * np.ptp(outline, axis=0), SIDE / 2)
+        places = outline + rng.uniform(inset, SIDE - inset, (16, 1, 2))
+        free = places[~shapely.intersects(self._taken, shapely.polygons(places))]
+        if not len(free):
+            return None
+        self._taken |= shapely.Polygon(free[0])
+        return free[0]
 
 
-def _any_arc(rng: Generator, ink: Ink, extent: tuple[int, int]) -> Arc:
-    """Gentle enough that every word still fills most of its rectangle."""
-    widths, heights = (ink.boxes[:, 2:] - ink.boxes[:, :2]).T
-    tightest = max(extent[0] / 2.5, 1.5 * extent[1], *(widths**2 / (5 * heights)))
-    return Arc(extent, tightest * log_uniform(rng, 1, 3) * pick(rng, (1, 1, -1)))
+def _any_arc(rng: Generator, extent: tuple[int, int]) -> Arc:
+    tightest = max(extent[0] / 2.8, 1.5 * extent[1])
+    return Arc(extent, tightest * log_uniform(rng, 1, 4) * pick(rng, (1, 1, -1)))
 
 
 def _drawing(rng: Generator, size: float) -> Ink:
@@ -81,25 +98,24 @@ def _drawing(rng: Generator, size: float) -> Ink:
     else:
         height = min(round(side * rng.uniform(1.5, 3)), 240)
         mask = chart(rng, round(height * log_uniform(rng, 1, 4)), height)
-    return Ink(mask, np.empty((0, 4)), [])
+    return Ink(mask)
 
 
-def _lettering(rng: Generator, unit: Unit, size: float) -> Ink:
-    script = any_script(rng, unit)
-
+def _lettering(rng: Generator, script: Script, size: float) -> Ink:
     def pen(scale: float) -> Pen:
-        tracking = log_uniform(rng, 0.05, 0.6) if rng.random() < 0.16 else 0
-        bold = rng.random() < 0.35
-        return Pen(rng, unit, script, max(size * scale, 12), bold=bold, tracking=tracking)
+        tracking = log_uniform(rng, 0.12, 1.1) if rng.random() < 0.15 else 0
+        style: Style = pick(rng, ("any", "any", "text"))
+        bold = rng.random() < 0.45
+        return Pen(rng, script, max(size * scale, 11), style, bold=bold, tracking=tracking)
 
     first = pen(1)
-    if not script.joined and rng.random() < (0.4 if script.square else 0.11):
-        return first.column()
+    if rng.random() < (0.35 if script.square else 0.06 * script.cased):
+        pitch = round(size * rng.uniform(1.05, 1.35) * (1 if script.square else 0.85))
+        return first.spread(first.letters(int(rng.integers(2, 9))), pitch, downwards=True)
     if size == _HEADLINE_SIZE:
         return first.line(4 * size, 2)
     rest = pick(rng, (first, first, None)) or pen(rng.uniform(0.4, 0.8))
     width, most = rng.uniform(0.3, 1) * SIDE, pick(rng, (1, 1, 2, 2, 3, 5, 12))
-    most += 2 * (unit == "lines")
     lines = [first.line(width, most)]
     lines += [rest.line(width, most) for _ in range(pick(rng, (0, 0, 0, 1, 1, 2, 4)))]
     return stack(lines, round(size * rng.uniform(0.16, 0.55)), pick(rng, (0, 0.5, 0.5)))

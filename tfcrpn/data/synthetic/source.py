@@ -1,52 +1,62 @@
 """Composing one labelled picture."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-import shapely
 from numpy.random import Generator
 
-from tfcrpn.data.labels import Example, Labels
+from tfcrpn.data.labels import Example
 from tfcrpn.data.samples import Sample, is_validation
+from tfcrpn.data.synthetic import pages
 from tfcrpn.data.synthetic.backgrounds import backdrop, background
-from tfcrpn.data.synthetic.camera import photograph
-from tfcrpn.data.synthetic.canvas import SIDE, Canvas, blank, pose, rectangle
-from tfcrpn.data.synthetic.chance import any_angle, log_uniform, pick, pick_weighted
-from tfcrpn.data.synthetic.fonts import check_fonts
-from tfcrpn.data.synthetic.pages import dashboard, document, receipt, screenshot
-from tfcrpn.data.synthetic.scenes import add_patterns, add_signs
-from tfcrpn.data.synthetic.typesetting import Unit
-from tfcrpn.geometry.quads import signed_areas
+from tfcrpn.data.synthetic.boards import board, mural, poster
+from tfcrpn.data.synthetic.canvas import SIDE, Canvas, blank, pose
+from tfcrpn.data.synthetic.chance import any_angle, brightness, log_uniform, pick, pick_weighted
+from tfcrpn.data.synthetic.devices import device
+from tfcrpn.data.synthetic.fonts import any_script, check_fonts
+from tfcrpn.data.synthetic.legibility import Rendering, finish
+from tfcrpn.data.synthetic.scenes import Scene
+from tfcrpn.data.synthetic.scripts import SCRIPTS, Script
 
-KINDS = {
-    "scene": 36,
-    "graphic": 15,
-    "document": 22,
-    "screenshot": 14,
-    "receipt": 3,
-    "dashboard": 3,
-    "text-free": 7,
-}
-# With the share of each that fills the picture, as a scan or a screen does.
+
+class _Page(NamedTuple):
+    share: float
+    lay_out: Callable[[Generator, Script], Canvas]
+    scanned: float  # the share that a scanner has damaged
+    held: float  # the share photographed against a background
+
+
 _PAGES = {
-    "document": (document, 0.6),
-    "screenshot": (screenshot, 0.8),
-    "receipt": (receipt, 0),
-    "dashboard": (dashboard, 0.9),
+    "document": _Page(14, pages.document, 0.25, 0.2),
+    "form": _Page(13, pages.form, 0.7, 0.1),
+    "ledger": _Page(7, pages.ledger, 0.25, 0.15),
+    "screenshot": _Page(6, pages.screenshot, 0, 0.12),
+    "receipt": _Page(5, pages.receipt, 0.3, 0.55),
+    "notebook": _Page(3, pages.notebook, 0.15, 0.35),
+    "vertical": _Page(2.5, pages.vertical_page, 0.2, 0.25),
+    "identity": _Page(2, pages.identity_card, 0.1, 0.35),
+    "seals": _Page(1.5, pages.sealed_page, 0.2, 0.2),
+    "dashboard": _Page(1.5, pages.dashboard, 0.1, 0.1),
 }
-
-LEAST_VISIBLE = 0.6  # share of a label inside the frame
-LEAST_HEIGHT = 6.5  # pixels, in a sharp picture
-LEAST_CONTRAST = 28  # grey levels
-
-
-class Rendering(NamedTuple):
-    pixels: np.ndarray  # uint8 (SIDE, SIDE, 3) RGB
-    quads: np.ndarray  # float32 (N, 4, 2), clockwise from the text's top-left
-    ignored: np.ndarray  # bool (N,)
-    texts: list[str]
+KINDS = {
+    "scene": 11,
+    "shopfront": 10,
+    "devices": 7,
+    "graphic": 6,
+    "poster": 4,
+    "mural": 3,
+    "text-free": 3.5,
+} | {kind: page.share for kind, page in _PAGES.items()}
+# The scripts that a kind favours, and how often one of those is taken.
+_FAVOURED: dict[str, tuple[Callable[[Script], bool], float]] = {
+    "vertical": (lambda script: script.square, 1),
+    "shopfront": (lambda script: script.name == "Devanagari", 0.45),
+    **dict.fromkeys(
+        ("form", "receipt", "notebook", "devices", "seals"),
+        (lambda script: script.name == "Latin", 0.55),
+    ),
+}
 
 
 class SyntheticText:
@@ -55,69 +65,68 @@ class SyntheticText:
     >>> image, words, lines = SyntheticText().render(np.random.default_rng(0))
 
     `backgrounds` are labelled photos to write on. Those kept for validation are left out.
+    Numbers and codes are in ASCII, whatever the `scripts`.
     """
 
-    def __init__(self, backgrounds: Iterable[Sample] = (), unit: Unit = "words") -> None:
-        check_fonts()
+    def __init__(
+        self, backgrounds: Iterable[Sample] = (), scripts: Sequence[Script] = SCRIPTS
+    ) -> None:
+        check_fonts(scripts)
         self.backgrounds = [photo for photo in backgrounds if not is_validation(photo.name)]
-        self.unit = unit
+        self.scripts = scripts
 
     def render(self, rng: Generator) -> Example:
-        pixels, quads, ignored, _ = self.compose(rng, pick_weighted(rng, KINDS))
-        labels = Labels(quads, ignored, np.ones_like(ignored))
-        return Example(pixels, *((labels, None) if self.unit == "words" else (None, labels)))
+        pixels, words, lines = self.compose(rng)
+        return Example(pixels, words.labels(), lines.labels())
 
-    def compose(self, rng: Generator, kind: str) -> Rendering:
+    def compose(self, rng: Generator, kind: str | None = None) -> Rendering:
         """A picture of one of the `KINDS`, with its transcriptions."""
+        kind = kind or pick_weighted(rng, KINDS)
+        is_favoured, chance = _FAVOURED.get(kind, (bool, 0))
+        favoured = [*filter(is_favoured, self.scripts)] if rng.random() < chance else []
+        script = any_script(rng, favoured or self.scripts)
         if kind in _PAGES:
-            return self._page(rng, kind)
-        flat = kind == "graphic" or (kind == "text-free" and rng.random() < 0.6)
-        scene = backdrop(rng) if flat and rng.random() < 0.8 else background(rng, self.backgrounds)
-        if not flat:
-            add_patterns(rng, scene, pick(rng, (0, 0, 1, 2) if kind == "scene" else (1, 3, 6)))
-        drawings = {"scene": 0.12, "graphic": 0.3, "text-free": 1}[kind]
-        add_signs(rng, scene, self.unit, flat=flat, drawings=drawings)
-        return finish(rng, scene, photographed=rng.random() < (0.2 if flat else 0.85))
+            return self._page(rng, _PAGES[kind], script)
+        if kind == "mural":
+            return finish(rng, mural(rng, script), pick(rng, ("screen", "camera", "camera")))
+        # Signs often carry a second script.
+        return self._scene(rng, kind, (script, script, script, any_script(rng, self.scripts)))
 
-    def _page(self, rng: Generator, kind: str) -> Rendering:
-        lay_out, scanned = _PAGES[kind]
-        page = lay_out(rng, self.unit)
-        if rng.random() < scanned:
-            quarters = pick_weighted(rng, {0: 64, 1: 14, 2: 8, 3: 14})
-            scan = blank(SIDE, SIDE, (0, 0, 0))
-            scan.lay(page, np.roll(rectangle(SIDE, SIDE), -quarters, axis=0))
-            return finish(rng, scan, photographed=rng.random() < 0.2)
-        scene = background(rng, self.backgrounds)
-        angle = any_angle(rng, 0.06) + pick(rng, (0, 0, 0, rng.uniform(0, 2 * np.pi)))
-        outline = pose(rng, page.image.size, angle, rng.uniform(0, 0.5))
-        scene.lay(page, outline * rng.uniform(1, 1.35) + rng.normal(SIDE / 2, 20, 2))
-        return finish(rng, scene, photographed=True)
-
-
-def finish(rng: Generator, canvas: Canvas, *, photographed: bool) -> Rendering:
-    """Takes the picture, and judges which of its labels can be read."""
-    pixels = np.array(canvas.image.convert("RGB"))
-    quads = np.array(canvas.quads, np.float32).reshape(-1, 4, 2)
-    areas = signed_areas(quads)
-    heights = areas / np.linalg.norm(quads[:, 1] - quads[:, 0], axis=1)
-    blur = 0.0
-    if photographed:
-        # Never so much that most of the text is lost.
-        blur = log_uniform(
-            rng, 0.3, np.clip(np.median(heights) / 13, 0.4, 2.5) if len(quads) else 2
+    def _scene(self, rng: Generator, kind: str, scripts: Sequence[Script]) -> Rendering:
+        flat = rng.random() < {"graphic": 1, "poster": 1, "text-free": 0.5, "devices": 0.25}.get(
+            kind, 0
         )
-        pixels = photograph(rng, pixels, blur)
-    frame = shapely.box(0, 0, *canvas.image.size)
-    visible = shapely.area(shapely.intersection(shapely.polygons(quads), frame)) / areas
-    too_small = heights < max(LEAST_HEIGHT, 4 + 6 * blur)
-    ignored = (visible < LEAST_VISIBLE) | too_small | (_contrasts(pixels, quads) < LEAST_CONTRAST)
-    kept = np.flatnonzero(visible > 0)
-    return Rendering(pixels, quads[kept], ignored[kept], [canvas.texts[index] for index in kept])
+        canvas = backdrop(rng) if flat and rng.random() < 0.7 else background(rng, self.backgrounds)
+        scene = Scene(rng, canvas, flat=flat)
+        if not flat:
+            scene.add_patterns(pick(rng, (1, 3, 6) if kind == "text-free" else (0, 0, 1, 2)))
+        if kind == "poster":
+            poster(rng, scripts, canvas)
+        elif kind == "shopfront":
+            for width in (rng.uniform(350, 660), *rng.uniform(150, 330, rng.integers(3))):
+                scene.add(board(rng, scripts, int(width)))
+            scene.add_signs(scripts, int(rng.integers(3)), drawings=0.2)
+        elif kind == "devices":
+            for largest in (170, 70, 50, 36):
+                scene.add(device(rng, scripts[0], log_uniform(rng, max(largest / 4, 16), largest)))
+        else:
+            drawings = {"scene": 0.12, "graphic": 0.3, "text-free": 1}[kind]
+            scene.add_signs(scripts, int(rng.integers(4, 15)), drawings)
+        return finish(rng, canvas, "camera" if rng.random() < (0.2 if flat else 0.85) else "screen")
 
-
-def _contrasts(pixels: np.ndarray, quads: np.ndarray) -> np.ndarray:
-    """The range of brightness on a grid in each quad. Blur can erase thin strokes of any height."""
-    v, u = np.mgrid[0.1:0.9:9j, 0.05:0.95:23j].reshape(2, -1)
-    points = np.stack([(1 - u) * (1 - v), u * (1 - v), u * v, (1 - u) * v], axis=1) @ quads
-    x, y = np.moveaxis(points.astype(int).clip(0, SIDE - 1), -1, 0)
-    return np.ptp(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[y, x], axis=1)
+    def _page(self, rng: Generator, kind: _Page, script: Script) -> Rendering:
+        page, roll = kind.lay_out(rng, script), rng.random()
+        if roll < kind.held:
+            scene = background(rng, self.backgrounds)
+            outline = pose(rng, page.image.size, any_angle(rng, 0.06), rng.uniform(0, 0.5))
+            scene.lay(page, outline * rng.uniform(1, 1.35) + rng.normal(SIDE / 2, 20, 2))
+            return finish(rng, scene, "camera")
+        red, green, blue = np.median(np.asarray(page.image.resize((16, 16), 0)), axis=(0, 1))[:3]
+        paper = int(red), int(green), int(blue)
+        scanned = roll < kind.held + kind.scanned and brightness(paper) > 180
+        if scanned or page.image.size != (SIDE, SIDE):
+            skew = pick(rng, (0, rng.normal(0, 0.008), rng.normal(0, 0.025))) * scanned
+            glass = blank(SIDE, SIDE, paper)
+            glass.lay(page, pose(rng, page.image.size, skew, 0) + SIDE / 2)
+            page = glass
+        return finish(rng, page, "scanner" if scanned else pick(rng, ("screen",) * 4 + ("camera",)))
