@@ -1,125 +1,90 @@
-"""The order in which a person would read the words of a picture.
+"""The order in which a person would read the lines of a picture, and the words of each line.
 
-Neighbouring words are linked into phrases, which follows a line even where it bends. Phrases are
-then sorted into rows and columns, in a frame that is turned to match the text. Points and
-directions are complex numbers, x + iy.
+Right-to-left text is mirrored, and vertical text turned, so that one layout serves them all.
+Points and directions are complex numbers, x + iy.
 """
 
-import bisect
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import NamedTuple
+import heapq
+import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
-from tfcrpn.geometry.chains import link_words
+from tfcrpn.reading.direction import Direction, are_vertical, bidi_order, is_right_to_left
+from tfcrpn.reading.layout import layout_order
 
-# In heights of the text.
-COLUMN_WIDTH = 10.0  # anything narrower, such as prices or a table's cells, is read across
-
-COLUMN_LINES = 3
-
-Span = tuple[float, float]
+# Take a quad's corners to its centre, and to its extents to the right and downwards.
+_FRAME = np.array([[1, -2, -2], [1, 2, -2], [1, 2, 2], [1, -2, 2]]) / 4
 
 
-class _Phrase(NamedTuple):
-    middle: float  # from the top
-    left: float
-    right: float
-    height: float
-    words: list[int]
-
-
-def reading_order(quads: np.ndarray) -> np.ndarray:
-    """Indices that sort (N, 4, 2) quads, each of which starts at its text's top-left."""
+def reading_order(
+    quads: np.ndarray, texts: Sequence[str] | None = None, direction: Direction = "auto"
+) -> np.ndarray:
+    """Indices that sort (N, 4, 2) lines, each of which starts at its text's top-left."""
     if len(quads) < 2:
         return np.arange(len(quads))
-    a, b, c, d = (quads[..., 0].astype(float) + 1j * quads[..., 1]).T
-    starts, ends = (a + d) / 2, (b + c) / 2
-    heights = np.maximum(abs(c + d - a - b) / 2, 1e-3)
+    centres, rights, downs = _frames(quads)
+    widths, heights = abs(rights), abs(downs)
+    starts, ends = centres - rights / 2, centres + rights / 2
+    if is_right_to_left("".join(texts or ()), direction):
+        starts, ends = -ends.conj(), -starts.conj()
+    is_vertical = are_vertical(widths, heights)
+    if not is_vertical.any():
+        return layout_order(starts, ends, heights)
 
-    forward = _main_direction(ends - starts)
-    # A word that runs against the rest has more likely had its top-left mistaken.
-    backward = abs(np.angle((ends - starts) / forward)) > 0.75 * np.pi
-    starts, ends = np.where(backward, ends, starts), np.where(backward, starts, ends)
-
-    chains = link_words(starts, ends, heights)
-    first, last = [chain[0] for chain in chains], [chain[-1] for chain in chains]
-    starts, ends = starts[first], ends[last]
-    # Phrases tell the skew far more exactly than single words do.
-    forward *= np.exp(1j * _weighted_median_angle((ends - starts) / forward))
-    starts, ends = starts / forward, ends / forward
-    lefts, rights = np.minimum(starts.real, ends.real), np.maximum(starts.real, ends.real)
-    columns = (starts.imag + ends.imag) / 2, lefts, rights, (heights[first] + heights[last]) / 2
-    phrases = sorted(map(_Phrase, *(column.tolist() for column in columns), chains))
-    narrowest = COLUMN_WIDTH * float(np.sort(heights)[len(heights) // 2])
-    return np.array([word for phrase in _arrange(phrases, narrowest) for word in phrase.words])
+    tops, bottoms = centres - downs / 2, centres + downs / 2
+    rows, columns = np.flatnonzero(~is_vertical), np.flatnonzero(is_vertical)
+    rows = rows[layout_order(starts[rows], ends[rows], heights[rows])]
+    columns = columns[layout_order(tops[columns], bottoms[columns], widths[columns])]
+    # Each kind keeps its own order, and the higher goes first. Columns side by side stay together.
+    up = -downs[columns].sum().conj()
+    levels, floors = -(tops * up).real, -(bottoms * up).real
+    levels[columns[1:][levels[columns[1:]] < floors[columns[:-1]]]] = -np.inf
+    return np.array(list(heapq.merge(rows, columns, key=levels.__getitem__)))
 
 
-def _main_direction(vectors: np.ndarray) -> complex:
-    # Squaring makes opposite directions agree.
-    axis = np.exp(0.5j * np.angle((vectors * vectors).sum()))
-    return axis if (vectors.sum() / axis).real >= 0 else -axis
+def word_order(
+    words: np.ndarray,
+    line: np.ndarray,
+    lines: np.ndarray,
+    texts: Sequence[str] | None = None,
+    direction: Direction = "auto",
+) -> np.ndarray:
+    """Indices that sort `words` (N, 4, 2) by their `line` (N,), and then along it."""
+    _, rights, downs = _frames(lines)
+    axes = _long_axes(rights, downs)
+    if texts is None and direction == "rtl":
+        axes = np.where(abs(downs) > abs(rights), axes, -axes)
+    order = np.lexsort(((_frames(words)[0] * axes[line].conj()).real, line))
+    if texts is None or (direction != "rtl" and "".join(texts).isascii()):
+        return order
+
+    ordered = []
+    for index, group in itertools.groupby(order.tolist(), line.__getitem__):
+        rows = list(group)
+        if abs(rights[index]) >= abs(downs[index]):
+            right_to_left = is_right_to_left("".join(texts[row] for row in rows), direction)
+            rows = rows[:: -1 if right_to_left else 1]
+            rows = [rows[i] for i in bidi_order([texts[row] for row in rows], right_to_left)]
+        ordered += rows
+    return np.array(ordered, int)
 
 
-def _weighted_median_angle(vectors: np.ndarray) -> float:
-    angles = np.angle(vectors)
-    order = angles.argsort()
-    lengths = abs(vectors)[order].cumsum()
-    return angles[order[lengths.searchsorted(lengths[-1] / 2)]]
+def spans_along(words: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """Where (N, 2) each word starts and ends along its line (N, 4, 2), from the line's centre."""
+    centres, rights, downs = _frames(lines)
+    turns = np.exp(-1j * np.angle(_long_axes(rights, downs)))
+    along = np.sort(((_points(words) - centres[:, None]) * turns[:, None]).real)
+    return (along[:, ::2] + along[:, 1::2]) / 2
 
 
-def _arrange(phrases: list[_Phrase], narrowest: float) -> Iterator[_Phrase]:
-    """Takes phrases from top to bottom. Yields them by rows, or by columns where there are any."""
-    rows = _rows(phrases)
-    blocks: list[tuple[int, list[Span]]] = []  # each has a first row, and covers spans of x
-    for first, row in enumerate(rows):
-        spans = _union([(phrase.left, phrase.right) for phrase in row])
-        while blocks and _gutters(joined := _union(blocks[-1][1] + spans), narrowest):
-            first, spans = blocks.pop()[0], joined
-        blocks.append((first, spans))
-
-    for (first, spans), (end, _) in pairwise([*blocks, (len(rows), [])]):
-        gutters = _gutters(spans, narrowest)
-        by_rows = [phrase for row in rows[first:end] for phrase in row]
-        columns: list[list[_Phrase]] = [[] for _ in range(len(gutters) + 1)]
-        for phrase in by_rows:
-            columns[bisect.bisect_left(gutters, phrase.left)].append(phrase)
-        columns = [sorted(column) for column in columns]
-        # Wide spaces in two lines may coincide by chance.
-        if not gutters or sum(len(_rows(column)) >= COLUMN_LINES for column in columns) < 2:
-            yield from by_rows
-        else:
-            for column in columns:
-                yield from _arrange(column, narrowest)
+def _long_axes(rights: np.ndarray, downs: np.ndarray) -> np.ndarray:
+    return np.where(abs(downs) > abs(rights), downs, rights)
 
 
-def _rows(phrases: list[_Phrase]) -> list[list[_Phrase]]:
-    rows: list[list[_Phrase]] = []
-    for phrase in phrases:
-        # Measured from the row's highest phrase, so that a row cannot creep down the page.
-        top = rows[-1][0] if rows else None
-        if top and phrase.middle - top.middle < (phrase.height + top.height) / 4:
-            rows[-1].append(phrase)
-        else:
-            rows.append([phrase])
-    return [sorted(row, key=lambda phrase: phrase.left) for row in rows]
+def _frames(quads: np.ndarray) -> np.ndarray:
+    return (_points(quads) @ _FRAME).T
 
 
-def _union(spans: list[Span]) -> list[Span]:
-    union: list[Span] = []
-    for left, right in sorted(spans):
-        if union and left <= union[-1][1]:
-            union[-1] = union[-1][0], max(union[-1][1], right)
-        else:
-            union.append((left, right))
-    return union
-
-
-def _gutters(spans: list[Span], narrowest: float) -> list[float]:
-    """An x between each two spans that are wide enough to be columns: in their widest gap."""
-    wide = [index for index, (left, right) in enumerate(spans) if right - left >= narrowest]
-    return [
-        spans[max(range(one, other), key=lambda i: spans[i + 1][0] - spans[i][1])][1]
-        for one, other in pairwise(wide)
-    ]
+def _points(quads: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(quads, float).view(complex)[..., 0]
