@@ -9,7 +9,10 @@ import numpy as np
 
 from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import Picture, read_image
-from tfcrpn.reading.order import reading_order
+from tfcrpn.reading.direction import Direction
+from tfcrpn.reading.order import reading_order, word_order
+from tfcrpn.reading.recogniser import Recogniser, recognise
+from tfcrpn.reading.transcription import transcribe
 from tfcrpn.rendering import notebook
 from tfcrpn.rendering.drawing import crop_quad, draw_quads, fill_quads
 
@@ -57,10 +60,10 @@ class Detections:
 
     @property
     def text(self) -> str:
-        """The text of the lines, with a newline between each two."""
+        """The text of the lines that have any, with a newline between each two."""
         if (texts := self.lines.texts) is None:
             raise UsageError("the text was not read: give text=True to the detector")
-        return "\n".join(texts)
+        return "\n".join(filter(None, texts))
 
     def with_lines(self, lines: "Detections", line: np.ndarray) -> "Detections":
         """These words, each lying in the row of `lines` that `line` (N,) gives."""
@@ -74,16 +77,28 @@ class Detections:
         read_lines = replace(self.lines, texts=list(lines))
         return replace(self, texts=list(words)).with_lines(read_lines, self.line)
 
-    def in_reading_order(self) -> "Detections":
+    def read(
+        self, picture: Picture, recogniser: Recogniser = recognise, direction: Direction = "auto"
+    ) -> "Detections":
+        """These detections with the text of each line and word, in reading order."""
+        pixels, lines = read_image(picture), self.lines.quads
+        texts = transcribe(pixels, self.quads, self.line, lines, recogniser, direction)
+        return self.with_texts(*texts).in_reading_order(direction)
+
+    def in_reading_order(self, direction: Direction = "auto") -> "Detections":
         """The lines sorted as they are read, and the words by line and then along it."""
-        order = reading_order(self.lines.quads)
+        lines = self if self._lines is None else self._lines
+        order = reading_order(lines.quads, lines.texts, direction)
         if self._lines is None:
-            return self[order]
-        lines, line = self._lines[order], np.argsort(order)[self.line]
-        sides = lines.quads[:, [1, 3]] - lines.quads[:, :1]  # the top and the left
-        longer = sides[np.arange(len(lines)), np.linalg.norm(sides, axis=-1).argmax(axis=1)]
-        along = (self.quads.mean(axis=1) * longer[line]).sum(axis=1)
-        return self.with_lines(lines, line)[np.lexsort((along, line))]
+            return self._reordered(order)
+        lines, line = lines._reordered(order), order.argsort().astype(np.int32)[self.line]
+        order = word_order(self.quads, line, lines.quads, self.texts, direction)
+        return self._reordered(order, _lines=lines, _line=line[order])
+
+    def _reordered(self, rows: np.ndarray, **changes: Any) -> "Detections":
+        texts = None if self.texts is None else [self.texts[row] for row in rows]
+        changes |= {"quads": self.quads[rows], "scores": self.scores[rows], "texts": texts}
+        return replace(self, **changes)
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -21,6 +21,8 @@ from tfcrpn.engines.silence import start_keras
 from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import Picture, read_image
 from tfcrpn.model.storage import StoredModel, load_model, locate
+from tfcrpn.reading.direction import Direction
+from tfcrpn.reading.recogniser import Recogniser, choose_recogniser
 from tfcrpn.rendering import notebook
 from tfcrpn.rendering.drawing import fill_quads
 
@@ -35,6 +37,13 @@ class BaseDetector(abc.ABC):
     """What a local detector and the client of a server have in common."""
 
     threads = 2  # one picture is decoded while another is in the network
+    recogniser: Recogniser | None = None
+    direction: Direction = "auto"
+
+    def __init__(self, text: bool | Recogniser = False, direction: Direction = "auto") -> None:
+        if direction not in get_args(Direction):
+            raise UsageError(f"direction is {', '.join(get_args(Direction))}, not {direction}")
+        self.recogniser, self.direction = choose_recogniser(text), direction
 
     @abc.abstractmethod
     def _detect(self, picture: Picture) -> Detections:
@@ -46,8 +55,12 @@ class BaseDetector(abc.ABC):
 
     def __call__(self, picture: Picture) -> Detections:
         """Takes a path, encoded bytes, a uint8 RGB array or a PIL image. Raises `InputError`."""
-        found = self._detect(picture)
-        return replace(found.in_reading_order(), source=notebook.remember(picture))
+        if self.recogniser:
+            pixels = read_image(picture)
+            found = self._detect(pixels).read(pixels, self.recogniser, self.direction)
+        else:
+            found = self._detect(picture).in_reading_order(self.direction)
+        return replace(found, source=notebook.remember(picture))
 
     def redact(self, picture: Picture) -> np.ndarray:
         """The picture, as RGB, with everything that may be text filled in black.
@@ -105,9 +118,12 @@ class Detector(BaseDetector):
         threshold: float | None = None,
         scale: float | None = None,
         precision: Precision | None = None,
+        text: bool | Recogniser = False,
+        direction: Direction = "auto",
         litert: LiteRtEngine | None = None,
     ) -> None:
         """`litert` holds the same model. Without it, or with options that it lacks, Keras runs."""
+        super().__init__(text, direction)
         architecture, decoding = model.description.architecture, model.description.decoding
         self.proposals = mode = proposals or decoding.proposals
         if mode not in architecture.modes:
@@ -136,6 +152,8 @@ class Detector(BaseDetector):
         threshold: float | None = None,
         scale: float | None = None,
         precision: Precision | None = None,
+        text: bool | Recogniser = False,
+        direction: Direction = "auto",
     ) -> Self:
         """Opens a shipped model by name, or the folder of a training run.
 
@@ -144,6 +162,8 @@ class Detector(BaseDetector):
             threshold: The lowest score to report. Default: the one chosen on validation data.
             scale: Search the picture this many times larger than usual, to find smaller text.
             precision: Of the network. Giving one runs it on Keras in place of LiteRT.
+            text: Also read each line: with PP-OCRv6, or with a function from crops to strings.
+            direction: "ltr" or "rtl". "auto" follows the text if it is read, and else is "ltr".
         """
         return cls(
             load_model(model),
@@ -151,6 +171,8 @@ class Detector(BaseDetector):
             threshold=threshold,
             scale=scale,
             precision=precision,
+            text=text,
+            direction=direction,
             litert=LiteRtEngine.beside(locate(model)),
         )
 

@@ -56,10 +56,10 @@ def load_detector(args: argparse.Namespace) -> "BaseDetector":
         return _connect(args)
     if getattr(args, "stages", False):
         start_keras()
-    return load_local_detector(args)
+    return load_local_detector(args, **_reading_options(args))
 
 
-def load_local_detector(args: argparse.Namespace, **changes: str) -> "Detector":
+def load_local_detector(args: argparse.Namespace, **changes: Any) -> "Detector":
     from tfcrpn.detector import Detector
 
     options: dict[str, Any] = {name: getattr(args, name) for name in MODEL_OPTIONS} | changes
@@ -73,4 +73,9 @@ def _connect(args: argparse.Namespace) -> "BaseDetector":
     if not (server := re.fullmatch(r"([^/]+:\d+)(?:/(.+))?", args.server)):
         raise UsageError("--server takes HOST:PORT, or HOST:PORT/MODEL_NAME")
     address, name = server.groups()
-    return Client(address, model_name=name or MODEL_NAME, threshold=args.threshold)
+    options = {"threshold": args.threshold, **_reading_options(args)}
+    return Client(address, model_name=name or MODEL_NAME, **options)
+
+
+def _reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("text", "direction") if hasattr(args, name)}

@@ -9,6 +9,8 @@ import grpc
 
 from tfcrpn.engines import Arrays
 from tfcrpn.errors import InputError, UsageError
+from tfcrpn.reading.direction import Direction
+from tfcrpn.reading.recogniser import Recogniser
 from tfcrpn.serving import DETECT, MODEL_NAME, messages
 from tfcrpn.serving.export_detector import EXPORT_AGAIN, ExportDetector
 
@@ -39,7 +41,8 @@ class Client(ExportDetector):
     """Gives what a `Detector` with the server's model would. Threads may share one.
 
     A server that is unreachable, fails or takes over `timeout` seconds raises `ConnectionError`.
-    `threshold` is the lowest score to report, and by default the export's.
+    `threshold` is the lowest score to report, and by default the export's. `text` and `direction`
+    are as in `Detector.load`: the text is read here, not on the server.
     """
 
     threads = 4  # keeps the server busy while pictures travel
@@ -52,8 +55,10 @@ class Client(ExportDetector):
         model_name: str = MODEL_NAME,
         timeout: float = 300,
         threshold: float | None = None,
+        text: bool | Recogniser = False,
+        direction: Direction = "auto",
     ) -> None:
-        super().__init__(threshold)
+        super().__init__(threshold, text, direction)
         self.address, self.model_name, self.timeout = address, model_name, timeout
         # A proxy would get the pictures, and look for the server on its own machine.
         options = CHANNEL_OPTIONS | {"grpc.enable_http_proxy": int(not is_loopback(address))}

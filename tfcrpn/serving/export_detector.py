@@ -17,6 +17,8 @@ from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import Picture, is_stream, open_file, read_image
 from tfcrpn.images.decoding import open_image
 from tfcrpn.images.pixels import check_size
+from tfcrpn.reading.direction import Direction
+from tfcrpn.reading.recogniser import Recogniser
 from tfcrpn.serving import DETECT, REGIONS, THRESHOLD, Signatures
 
 EXPORT_AGAIN = "this export can neither redact nor take a threshold: run `tfcrpn export` again"
@@ -28,7 +30,13 @@ class ExportDetector(BaseDetector):
 
     most_raw_bytes = float("inf")  # larger pictures are sent as PNG
 
-    def __init__(self, threshold: float | None = None) -> None:
+    def __init__(
+        self,
+        threshold: float | None = None,
+        text: bool | Recogniser = False,
+        direction: Direction = "auto",
+    ) -> None:
+        super().__init__(text, direction)
         if threshold is not None and not 0 <= threshold <= 1:
             raise UsageError(f"threshold must be between 0 and 1, not {threshold}")
         self.threshold = threshold
