@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from fakes import BarDetector
 from PIL import ExifTags, Image
 
 from tfcrpn import evaluation
@@ -81,6 +82,7 @@ def test_plot_and_worst_pictures(tmp_path):
         ({"res_a.txt": f"{ROW}\n1,2,3"}, [], "res_a.txt, line 2"),
         ({"res_a.txt": ROW}, ["--plot", "curve.png"], "needs a score"),
         ({"a.json": LINE}, ["--plot", "truth/a.png"], "one of the labelled pictures"),
+        ({"a.json": LINE}, ["--protocol", "text"], "give --text to `detect`"),
         ({"a.json": LINE}, ["--worst", "truth"], "not empty"),
     ],
 )
@@ -106,8 +108,44 @@ def test_model_is_given_each_picture(monkeypatch, capsys):
     assert "F 1.000000" in capsys.readouterr().out
 
 
+READ = {"quad": QUAD, "text": "WORD more"}
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("res_a.txt", f"{ROW},WORD more"),
+        ("a.json", json.dumps({"image": "a.png", "detections": [READ]})),
+        ("a.json", json.dumps({"image": "a.png", "detections": [{"quad": QUAD}], "lines": [READ]})),
+    ],
+)
+def test_forms_of_text(tmp_path, capsys, file, content):
+    (tmp_path / "found" / file).write_text(content)
+    assert run("--protocol", "text", "--worst", "worst") == 0
+    assert capsys.readouterr().out.splitlines() == [
+        "precision 0.500000  recall 0.500000  F 0.500000",
+        "text: 2 pictures, 2 words, 2 read",
+    ]
+
+
+def test_a_models_text_is_read_for_the_text_protocol(monkeypatch, capsys):
+    def load(args):
+        return BarDetector(args.text and (lambda crops: ["Word"] * len(crops)))
+
+    monkeypatch.setattr(evaluate, "load_detector", load)
+    assert main(["evaluate", "--truth", "truth", "--model", "words", "--protocol", "text"]) == 0
+    assert "F 1.000000" in capsys.readouterr().out
+
+
+def test_the_text_protocol_needs_transcriptions(tmp_path, capsys):
+    for name in ("truth/gt_a.txt", "truth/gt_b.txt", "found/a.txt"):
+        (tmp_path / name).write_text(ROW)
+    assert run("--protocol", "text") == 1
+    assert "needs labels with transcriptions" in capsys.readouterr().err
+
+
 def test_offers_every_protocol():
-    assert tuple(evaluation.PROTOCOLS) == evaluate.PROTOCOLS
+    assert (*evaluation.PROTOCOLS, "text") == evaluate.PROTOCOLS
 
 
 def test_scoring_results_imports_no_framework(tmp_path):

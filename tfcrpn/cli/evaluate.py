@@ -7,7 +7,7 @@ from tfcrpn.cli.options import add_model_options, load_detector
 from tfcrpn.cli.read_as import add_read_as
 from tfcrpn.errors import InputError, UsageError
 
-PROTOCOLS = ("icdar15", "icdar13", "deteval", "td500", "coco-text", "coverage")
+PROTOCOLS = ("icdar15", "icdar13", "deteval", "td500", "coco-text", "coverage", "text")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.plot and args.plot.suffix.lower() != ".png":
         raise UsageError("--plot takes the name of a .png file")
+    args.text = args.protocol == "text"
+    if args.text and args.plot:
+        raise UsageError("--plot does not go with --protocol text")
     if args.predictions and (args.proposals, args.threshold, args.scale) != (None, None, None):
         raise UsageError("--proposals, --threshold and --scale go with --model")
 
@@ -46,16 +49,22 @@ def run(args: argparse.Namespace) -> None:
         _, samples = split(samples)
     if not samples:
         raise InputError(f"{args.truth}: none of its pictures is in the validation split")
+    if args.text and not any(any(sample.texts) for sample in samples):
+        raise InputError(f"{args.truth}: the text protocol needs labels with transcriptions")
     if args.worst:
         new_folder(args.worst)
 
     if args.predictions:
-        predictions = read_predictions(args.predictions, samples, args.read_as)
+        predictions = read_predictions(args.predictions, samples, args.read_as, text=args.text)
     else:
         detector = load_detector(args)
         progress = tqdm(samples, unit="picture", leave=False, disable=None)
         results = detector.map(sample.read() for sample in progress)
-        predictions = [Prediction(found.quads, found.scores) for found in results]
+        if args.text:
+            lines = (found.lines for found in results)
+            predictions = [Prediction(x.quads, x.scores, x.texts or ()) for x in lines]
+        else:
+            predictions = [Prediction(found.quads, found.scores) for found in results]
 
     report = Report(samples, predictions, args.protocol)
     print(report.to_json() if args.json else report)

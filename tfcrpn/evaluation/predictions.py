@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -22,23 +22,29 @@ from tfcrpn.images import page_name
 class Prediction(NamedTuple):
     quads: np.ndarray  # (N, 4, 2)
     scores: np.ndarray  # (N,), NaN where the file gives none
+    texts: Sequence[str] = ()  # only for the `text` protocol
 
 
 class _Detection(msgspec.Struct):
     quad: list[tuple[float, float]]
     score: float = math.nan
+    text: str | None = None
 
 
 class _Line(msgspec.Struct):
     image: str
     detections: list[_Detection]
+    lines: list[_Detection] | None = None
     page: int | None = None
 
 
 def read_predictions(
-    path: Path, samples: Sequence[Sample], read_as: Collection[str] = ()
+    path: Path, samples: Sequence[Sample], read_as: Collection[str] = (), *, text: bool = False
 ) -> list[Prediction]:
-    """One for each sample, matched by file stem. A picture that is not mentioned has no text."""
+    """One for each sample, matched by file stem. A picture that is not mentioned has no text.
+
+    With `text`, the results must have texts, and they are the lines where there are any.
+    """
     counts = Counter(sample.image.stem for sample in samples)
     if repeated := [stem for stem, count in counts.items() if count > 1]:
         raise InputError(f"several labelled pictures are named {repeated[0]}; rename them")
@@ -51,7 +57,10 @@ def read_predictions(
     order = icdar.column_order(icdar.sample_rows([*tables]), path, read_as, "score-first")
     found: dict[str, Prediction] = {}
     for file in files:
-        results = [_read_table(file, order)] if file in tables else read_rows(file, _parse_json)
+        if file in tables:
+            results: Iterable[tuple[str, Prediction]] = [_read_table(file, order)]
+        else:
+            results = read_rows(file, lambda row: _parse_json(row, text))
         for stem, prediction in results:
             stem = stem if stem in stems else stem.removeprefix("res_")
             if stem in found:
@@ -85,13 +94,16 @@ def _in_frame_of(sample: Sample, found: Prediction) -> Prediction:
     return found._replace(quads=tidy_quads(header.unturn(found.quads))[0])
 
 
-def _parse_json(row: str) -> tuple[str, Prediction]:
+def _parse_json(row: str, text: bool) -> tuple[str, Prediction]:
     # msgspec's parser refuses the escapes that stand for a file name that is not UTF-8.
     line = msgspec.convert(json.loads(row), _Line, strict=False)
     # A Windows path splits at either kind of slash.
     stem = PureWindowsPath(line.image).stem
     stem = page_name(stem, line.page) if line.page else stem
-    return stem, _gather([(Outline(found.quad), found.score) for found in line.detections])
+    rows = line.lines if text and line.lines else line.detections
+    if text and any(found.text is None for found in rows):
+        raise ValueError("the text protocol needs each detection's text: give --text to `detect`")
+    return stem, _gather([(Outline(x.quad, text=x.text or ""), x.score) for x in rows])
 
 
 def _score(after_corners: str) -> float:
@@ -103,4 +115,5 @@ def _score(after_corners: str) -> float:
 
 def _gather(detections: list[tuple[Outline, float]]) -> Prediction:
     quads, _, _ = to_quads([outline for outline, _ in detections])
-    return Prediction(quads, np.array([score for _, score in detections], np.float32))
+    scores = np.array([score for _, score in detections], np.float32)
+    return Prediction(quads, scores, [outline.text for outline, _ in detections])

@@ -12,6 +12,7 @@ from tfcrpn.errors import InputError
 from tfcrpn.evaluation import Score, score_each, sweep
 from tfcrpn.evaluation.plot import plot_curve
 from tfcrpn.evaluation.predictions import Prediction
+from tfcrpn.evaluation.text import score_text
 from tfcrpn.rendering.drawing import RED, draw_labels, draw_quads
 
 WORST = 20  # pictures drawn
@@ -22,16 +23,20 @@ class Report:
         self, samples: Sequence[Sample], predictions: Sequence[Prediction], protocol: str
     ) -> None:
         self.samples, self.protocol = samples, protocol
-        self.quads, self.confidences = zip(*predictions, strict=True)
-        self.each = list(score_each(samples, self.quads, protocol))
+        self.quads, self.confidences, texts = zip(*predictions, strict=True)
+        if protocol == "text":
+            self.each = list(map(score_text, samples, self.quads, texts))
+        else:
+            self.each = list(score_each(samples, self.quads, protocol))
         self.total = sum(self.each, Score())
 
     def __str__(self) -> str:
         total = self.total
+        wanted, found = ("words", "read") if self.protocol == "text" else ("labels", "detections")
         return (
             f"precision {total.precision:.6f}  recall {total.recall:.6f}  F {total.f:.6f}\n"
-            f"{self.protocol}: {len(self.samples):,} pictures, {total.labels:,} labels, "
-            f"{total.detections:,} detections"
+            f"{self.protocol}: {len(self.samples):,} pictures, {total.labels:,} {wanted}, "
+            f"{total.detections:,} {found}"
         )
 
     def to_json(self) -> str:
