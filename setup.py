@@ -1,4 +1,4 @@
-"""Builds the native ops, and copies the shipped models into the package."""
+"""Builds the native ops, and copies the shipped model into the package."""
 
 import copy
 import json
@@ -77,9 +77,8 @@ class BuildWithModels(build_py):
     def run(self) -> None:
         super().run()
         if not self.editable_mode:
-            for name in ("words", "lines"):
-                model = Path("saved_models", name)
-                shutil.copytree(model, Path(self.build_lib, "tfcrpn", model), dirs_exist_ok=True)
+            model = Path("saved_models/words")
+            shutil.copytree(model, Path(self.build_lib, "tfcrpn", model), dirs_exist_ok=True)
 
 
 setup(

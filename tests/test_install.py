@@ -15,7 +15,7 @@ from tfcrpn.ops import native
 @pytest.fixture
 def source(tmp_path):
     leftovers = shutil.ignore_patterns("*.so", "build.json", "__pycache__")
-    for folder in ("tfcrpn", "custom_ops", "saved_models/words", "saved_models/lines"):
+    for folder in ("tfcrpn", "custom_ops", "saved_models/words"):
         shutil.copytree(ROOT / folder, tmp_path / "source" / folder, ignore=leftovers)
     for file in ("setup.py", "pyproject.toml", "MANIFEST.in", "README.md"):
         shutil.copy(ROOT / file, tmp_path / "source")

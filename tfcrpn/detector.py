@@ -14,7 +14,7 @@ from PIL import Image
 from tfcrpn._concurrency import map_ahead
 from tfcrpn.config import Precision, Proposals
 from tfcrpn.detections import Detections
-from tfcrpn.engines import Engine
+from tfcrpn.engines import Arrays, Engine, Options
 from tfcrpn.engines.devices import has_gpu
 from tfcrpn.engines.litert import LiteRtEngine
 from tfcrpn.engines.silence import start_keras
@@ -120,6 +120,7 @@ class Detector(BaseDetector):
         precision: Precision | None = None,
         text: bool | Recogniser = False,
         direction: Direction = "auto",
+        upright: bool = False,
         litert: LiteRtEngine | None = None,
     ) -> None:
         """`litert` holds the same model. Without it, or with options that it lacks, Keras runs."""
@@ -134,10 +135,13 @@ class Detector(BaseDetector):
             raise UsageError(f"precision is {' or '.join(get_args(Precision))}, not {precision}")
         if scale is not None and not 0 < scale <= MOST_SCALE:
             raise UsageError(f"scale is above 0 and at most {MOST_SCALE}, not {scale}")
-        self.threshold = decoding.thresholds.get(mode, 0.5) if threshold is None else threshold
-        self.scale = scale or 1.0
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise UsageError(f"threshold is from 0 to 1, not {threshold}")
 
-        description = model.description.but(decoding=decoding.but(proposals=mode))
+        description = model.description.but(decoding=decoding.but(proposals=mode, scale=scale))
+        usual = Options.of(description.decoding)
+        self.threshold = usual.threshold if threshold is None else threshold
+        self.scale, self.upright = usual.scale, bool(upright)
         self._model, self._precision = model._replace(description=description), precision
         is_usual = mode == decoding.proposals and not precision
         self._litert = litert if is_usual and not has_gpu() else None
@@ -154,6 +158,7 @@ class Detector(BaseDetector):
         precision: Precision | None = None,
         text: bool | Recogniser = False,
         direction: Direction = "auto",
+        upright: bool = False,
     ) -> Self:
         """Opens a shipped model by name, or the folder of a training run.
 
@@ -164,6 +169,7 @@ class Detector(BaseDetector):
             precision: Of the network. Giving one runs it on Keras in place of LiteRT.
             text: Also read each line: with PP-OCRv6, or with a function from crops to strings.
             direction: "ltr" or "rtl". "auto" follows the text if it is read, and else is "ltr".
+            upright: Never take text to be upside down or on its side.
         """
         return cls(
             load_model(model),
@@ -173,6 +179,7 @@ class Detector(BaseDetector):
             precision=precision,
             text=text,
             direction=direction,
+            upright=upright,
             litert=LiteRtEngine.beside(locate(model)),
         )
 
@@ -194,13 +201,18 @@ class Detector(BaseDetector):
     def _detect(self, picture: Picture) -> Detections:
         pixels = read_image(picture)
         height, width, _ = pixels.shape
-        found = self.engine(pixels, self.threshold, self.scale, False)
+        found = self._find(pixels)
         words = Detections(found["quads"], found["scores"], width, height)
         lines = Detections(found["line_quads"], found["line_scores"], width, height)
-        return words.with_lines(lines, found["line"])
+        # One LiteRT file serves both units.
+        is_lines = self._model.description.decoding.unit == "lines"
+        return lines if is_lines else words.with_lines(lines, found["line"])
 
     def _regions(self, picture: Picture) -> np.ndarray:
-        return self.engine(read_image(picture), self.threshold, self.scale, True)["regions"]
+        return self._find(read_image(picture), redact=True)["regions"]
+
+    def _find(self, pixels: np.ndarray, redact: bool = False) -> Arrays:
+        return self.engine(pixels, Options(self.threshold, self.scale, redact, self.upright))
 
     def stages(self, picture: Picture) -> "Stages":
         """The maps, proposals and boxes of one forward pass over the picture, as NumPy arrays."""

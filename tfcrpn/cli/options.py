@@ -14,7 +14,7 @@ from tfcrpn.serving import MODEL_NAME
 if TYPE_CHECKING:
     from tfcrpn.detector import BaseDetector, Detector
 
-MODEL_OPTIONS = ("proposals", "threshold", "scale", "precision")
+MODEL_OPTIONS = ("proposals", "threshold", "scale", "precision", "upright")
 PRECISIONS = get_args(Precision)
 
 
@@ -42,6 +42,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--threshold", type=share, help="the lowest score to report (default: the model's)")
     add("--scale", type=positive(float, 4), help="search pictures this many times larger, up to 4")
     add("--precision", choices=PRECISIONS, help="run the network on Keras, in this precision")
+    add("--upright", action="store_true", default=None, help="never turn text over or on its side")
 
 
 def refuse_model_options(args: argparse.Namespace, beside: str, but: str = "") -> None:

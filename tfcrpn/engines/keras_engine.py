@@ -6,7 +6,7 @@ import numpy as np
 from keras import KerasTensor
 
 from tfcrpn.config import Precision
-from tfcrpn.engines import Arrays
+from tfcrpn.engines import Arrays, Options
 from tfcrpn.errors import UsageError
 from tfcrpn.inference.boxes import Text
 from tfcrpn.inference.pipeline import Pipeline, Stages
@@ -28,21 +28,17 @@ class KerasEngine:
         with dtype_policy(precision):
             network = TextNetwork(model.description.architecture, folded=True)
         network.load_named_weights(model.weights)
-        decoding = model.description.decoding
-        self.pipeline = Pipeline(network, decoding)
-        self._find = compile_for_any_size(self.find, "float32", "float32", "bool")
+        self.pipeline = Pipeline(network, model.description.decoding)
+        self._find = compile_for_any_size(self.find, "float32", "float32", "bool", "bool")
         self._stages = compile_for_any_size(self.pipeline)
 
-    def find(
-        self, pixels: KerasTensor, threshold: KerasTensor, scale: KerasTensor, redact: KerasTensor
-    ) -> Text:
-        """The whole inference graph, which exports trace too."""
-        return find_text(self.pipeline, pixels, threshold, scale, redact)
+    def find(self, pixels: KerasTensor, *options: KerasTensor) -> Text:
+        """The whole inference graph, which exports trace too. It takes the fields of `Options`."""
+        return find_text(self.pipeline, pixels, *options)
 
-    def __call__(self, pixels: np.ndarray, threshold: float, scale: float, redact: bool) -> Arrays:
+    def __call__(self, pixels: np.ndarray, options: Options) -> Arrays:
         _refuse_after_fork()
-        found = self._find(pixels, np.float32(threshold), np.float32(scale), np.bool_(redact))
-        return as_numpy(found)._asdict()
+        return as_numpy(self._find(pixels, *options.arrays().values()))._asdict()
 
     def stages(self, pixels: np.ndarray) -> Stages:
         _refuse_after_fork()

@@ -12,7 +12,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from tfcrpn._concurrency import usable_cores
-from tfcrpn.engines import Arrays
+from tfcrpn.engines import Arrays, Options
 from tfcrpn.engines.silence import silence
 from tfcrpn.errors import InputError
 
@@ -60,16 +60,11 @@ class LiteRtEngine:
     def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
         return type(self), (self.content,)
 
-    def __call__(self, pixels: np.ndarray, threshold: float, scale: float, redact: bool) -> Arrays:
+    def __call__(self, pixels: np.ndarray, options: Options) -> Arrays:
         run = self._idle.get()
         try:
             run = run or self._new_runner()
-            outputs = run(
-                pixels=pixels,
-                threshold=np.array(threshold, np.float32),
-                scale=np.array(scale, np.float32),
-                redact=np.array(redact),
-            )
+            outputs = run(pixels=pixels, **options.arrays())
         finally:
             self._idle.put(run)
         return {name: outputs[name][: outputs[count]] for name, count in COUNTS.items()}

@@ -6,8 +6,7 @@ import numpy as np
 from keras import KerasTensor, ops
 
 from tfcrpn.ops.geometry import TURNS, areas, bounds
-from tfcrpn.ops.runtime import take
-from tfcrpn.ops.tensors import indices_of
+from tfcrpn.ops.runtime import indices_of, take
 
 Rows = TypeVar("Rows", bound=tuple)  # a named tuple of parallel tensors
 

@@ -7,8 +7,7 @@ from keras import KerasTensor, ops
 
 from tfcrpn.inference.boxes import rows_at
 from tfcrpn.ops.geometry import bounds
-from tfcrpn.ops.runtime import take
-from tfcrpn.ops.tensors import indices_of
+from tfcrpn.ops.runtime import indices_of, take
 
 BAND = 8.0  # pixels; points are tried only against the boxes that cross their band
 

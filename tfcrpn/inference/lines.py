@@ -11,8 +11,7 @@ from keras import KerasTensor, ops
 
 from tfcrpn.inference.boxes import Boxes, heights, rows_at, together, where
 from tfcrpn.inference.frames import Frames, frames_of, points_in_boxes
-from tfcrpn.ops.runtime import take
-from tfcrpn.ops.tensors import indices_of
+from tfcrpn.ops.runtime import indices_of, take
 
 # In heights of the line.
 TALLEST_WORD = 2.2

@@ -13,7 +13,7 @@ from tfcrpn.model.rbox import Seamless
 from tfcrpn.ops.components import connected_components, find_runs
 from tfcrpn.ops.geometry import axes
 from tfcrpn.ops.runtime import take
-from tfcrpn.ops.tensors import cell_centres, flat_cells
+from tfcrpn.ops.tensors import cell_centres
 
 # In heights of the text.
 STIFFNESS = 0.8  # much shorter components keep the predicted angle, and longer ones fit their own
@@ -30,7 +30,7 @@ def component_boxes(maps: DenseMaps, threshold: float) -> Boxes:
     logits, encoding = maps.logits[0], Seamless()
     cells, owners, count = connected_components(logits > math.log(threshold / (1 - threshold)))
     chances = ops.sigmoid(take(ops.reshape(logits, (-1,)), cells))
-    geometry = take(flat_cells(maps.geometry)[0], cells)
+    geometry = maps.geometry_at(cells)
     points = cell_centres(cells, ops.shape(logits)[1]) * DENSE_STRIDE
 
     def sums(*values: KerasTensor) -> list[KerasTensor]:

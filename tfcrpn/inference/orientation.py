@@ -13,7 +13,7 @@ from keras import KerasTensor, ops
 from tfcrpn.inference.frames import frames_of
 from tfcrpn.model.orientation import OrientationClassifier
 from tfcrpn.ops.geometry import TURNS, start_at
-from tfcrpn.ops.runtime import take
+from tfcrpn.ops.runtime import argmax, take
 
 MOST_LINES = 32  # that are read; the rest follow them
 MOST_PATCHES = 6  # for one line
@@ -29,7 +29,7 @@ _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 def upright_starts(quads: KerasTensor) -> KerasTensor:
     """The corner (N,) from which each quad's side runs most nearly to the right."""
-    return ops.argmax(_headings(quads)[..., 0], axis=-1)
+    return argmax(_headings(quads)[..., 0])
 
 
 def read_starts(
@@ -69,12 +69,12 @@ def agreed_starts(quads: KerasTensor, evidence: KerasTensor) -> KerasTensor:
     votes = ops.log(ops.sum(own, axis=1))
     prior = UPRIGHT * np.maximum(_DIRECTIONS[0], 0) ** 2
     others = ops.softmax(ops.sum(votes, axis=0) - votes + prior)
-    return ops.argmax(ops.sum(own * ops.expand_dims(others, 1), axis=-1), axis=-1)
+    return argmax(ops.sum(own * ops.expand_dims(others, 1), axis=-1))
 
 
 def starts_like(quads: KerasTensor, lines: KerasTensor) -> KerasTensor:
     """The corner (N,) from which each quad runs most nearly as its line (N, 4, 2) does."""
-    return ops.argmax(ops.sum(_headings(quads) * _headings(lines)[:, :1], axis=-1), axis=-1)
+    return argmax(ops.sum(_headings(quads) * _headings(lines)[:, :1], axis=-1))
 
 
 def _headings(quads: KerasTensor) -> KerasTensor:

@@ -94,7 +94,7 @@ class Pipeline:
         return _unbatched(proposals), _unbatched(detections)
 
     def _propose(self, maps: Maps) -> dict[Proposals, ScoredQuads]:
-        decoding, fixed = self.decoding, not runtime.is_plain_tensorflow()
+        decoding, fixed = self.decoding, not runtime.has_free_shapes()
         found: dict[Proposals, ScoredQuads] = {}
         if maps.dense and self.modes != ("corner",):
             if decoding.dense.merge == "components":
@@ -112,7 +112,7 @@ class Pipeline:
         self, maps: Maps, mode: Proposals, quads: KerasTensor, scores: KerasTensor
     ) -> ScoredQuads:
         decoding = self.decoding
-        limit = None if runtime.is_plain_tensorflow() else scores.shape[1]
+        limit = None if runtime.has_free_shapes() else scores.shape[1]
         if self.network.roi_head and (mode != "dense" or decoding.refine_dense):
             quads, scores = self._refined(maps, mode, quads, scores)
             quads, scores = quad_nms(

@@ -8,6 +8,7 @@ from tfcrpn.config import COARSEST_STRIDE, PADDING_GREY, Decoding
 from tfcrpn.ops import runtime
 
 MOST_ENLARGEMENT = 2.0
+STRIP = 64  # rows that are resized at a time. It rounds a scale by up to 1%
 WIDEST = 16 / 9  # longer pictures are sized as if this were their shape, or a scroll would vanish
 
 
@@ -27,19 +28,38 @@ def usual_scale(size: KerasTensor, decoding: Decoding) -> KerasTensor:
 
 
 def scaled(pixels: KerasTensor, scale: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
-    """The uint8 picture at `scale`, and the (x, y) factors that lead back from it."""
-    size = size_of(pixels)
-    wanted = ops.cast(ops.maximum(ops.round(ops.cast(size, "float32") * scale), 1), "int32")
+    """The uint8 picture at very nearly `scale`, and the exact factor that leads back from it."""
+    # Bilinear steps of at most a half skip no pixel, and beat an antialiasing filter's speed.
+    halvings = ops.relu(ops.ceil(-ops.log(scale) / math.log(2)) - 1)
+    reduction = ops.power(2.0, halvings)
+    rows = ops.cast(ops.round(STRIP / (scale * reduction)), "int32")
+    factor = reduction * ops.cast(rows, "float32") / STRIP
 
-    def is_unfinished(image: KerasTensor) -> KerasTensor:
-        return ops.any(ops.not_equal(size_of(image), wanted))
+    def scaled_first_axis(image: KerasTensor) -> KerasTensor:
+        def halve(left: KerasTensor, image: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
+            return left - 1, _in_strips(image, 2 * STRIP)
 
-    def closer(image: KerasTensor) -> tuple[KerasTensor]:
-        # Bilinear steps of at most a half skip no pixel, and beat an antialiasing filter's speed.
-        return (runtime.resized(image, ops.maximum(wanted, (size_of(image) + 1) // 2)),)
+        _, image = runtime.repeat(lambda left, _: left > 0, halve, (halvings, image))
+        return _in_strips(image, rows)
 
-    (image,) = runtime.repeat(is_unfinished, closer, (pixels,))
-    return image, ops.cast(ops.flip(size, 0), "float32") / ops.cast(ops.flip(wanted, 0), "float32")
+    def resized() -> KerasTensor:
+        columns = scaled_first_axis(ops.transpose(scaled_first_axis(pixels), (1, 2, 0)))
+        width, _, height = ops.shape(columns)
+        return ops.reshape(ops.transpose(columns, (2, 0, 1)), (height, width, 3))
+
+    return runtime.branch(ops.equal(factor, 1), lambda: pixels, resized), factor
+
+
+def _in_strips(image: KerasTensor, rows: KerasTensor | int) -> KerasTensor:
+    """Makes STRIP rows of every so many `rows`.
+
+    LiteRT resizes eight times as fast where the result has a fixed size and many channels.
+    """
+    count, *rest = ops.shape(image)
+    whole = ops.minimum(ops.arange((count + rows - 1) // rows * rows, dtype="int32"), count - 1)
+    strips = ops.reshape(runtime.take(image, whole), (-1, rows, 1, rest[0] * rest[1]))
+    resized = ops.reshape(runtime.resized(strips, (STRIP, 1)), (-1, *rest))
+    return resized[: (count * STRIP + rows - 1) // rows]
 
 
 def padded(image: KerasTensor) -> KerasTensor:

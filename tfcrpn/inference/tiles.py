@@ -84,7 +84,7 @@ def _joined(earlier: Boxes, new: Boxes) -> Boxes:
     shared = ops.where(shared > ops.minimum(new_part[:, None], near_part) / 2, shared, 0.0)
 
     # Column 0 stands for having no twin.
-    twins = ops.argmax(ops.pad(shared, [(0, 0), (1, 0)]), axis=1)
+    twins = runtime.argmax(ops.pad(shared, [(0, 0), (1, 0)]))
     twin_quads = ops.take(ops.pad(near.quads, [(1, 0), (0, 0), (0, 0)]), twins, axis=0)
     has_twin = twins > 0
     quads = ops.where(has_twin[:, None, None], _spanning(new.quads, twin_quads), new.quads)

@@ -151,11 +151,16 @@ class Backbone(layers.Layer):
             for stride, units in zip(STRIDES, stages(norm), strict=True)
         ]
 
-    def call(self, images: KerasTensor, training: bool = False) -> dict[int, KerasTensor]:
+    def normalised(self, images: KerasTensor) -> KerasTensor:
         # In rows of 32 pixels, because broadcasting over 3 channels is slow.
         x = ops.reshape(ops.cast(images, self.compute_dtype), (-1, 32 * 3))
         mean, deviation = (ops.array(32 * c, x.dtype) for c in (IMAGENET_MEAN, IMAGENET_DEVIATION))
-        x = ops.reshape(x - mean if self.is_folded else (x - mean) / deviation, ops.shape(images))
+        return ops.reshape(
+            x - mean if self.is_folded else (x - mean) / deviation, ops.shape(images)
+        )
+
+    def call(self, images: KerasTensor, training: bool = False) -> dict[int, KerasTensor]:
+        x = self.normalised(images)
         features = {}
         for stride, stage in zip(STRIDES, self.stages, strict=True):
             features[stride] = x = stage(x, training=training)

@@ -12,6 +12,7 @@ from tfcrpn.model.rbox import ENCODINGS, Encoding
 from tfcrpn.ops.geometry import axes, box_points, enclosing_boxes
 from tfcrpn.ops.nms import merge_neighbours, quad_nms
 from tfcrpn.ops.roi_pool import rotated_roi_pool
+from tfcrpn.ops.runtime import take
 from tfcrpn.ops.tensors import (
     ScoredQuads,
     Tensors,
@@ -26,6 +27,10 @@ from tfcrpn.ops.tensors import (
 class DenseMaps(NamedTuple):
     logits: KerasTensor  # (B, H, W)
     geometry: KerasTensor  # (B, H, W, channels), in the head's encoding
+
+    def geometry_at(self, cells: KerasTensor) -> KerasTensor:
+        """(N, channels) for N indices into the first picture's flattened map."""
+        return take(ops.reshape(self.geometry, (-1, self.geometry.shape[-1])), cells)
 
 
 class DenseHead(layers.Layer):

@@ -6,7 +6,7 @@ from keras import KerasTensor, layers, ops
 
 from tfcrpn.config import U_SHAPE_STRIDES
 from tfcrpn.model.conv import ConvUnit
-from tfcrpn.ops.runtime import ON_TENSORFLOW
+from tfcrpn.ops.runtime import doubled
 
 Features = dict[int, KerasTensor]
 
@@ -62,7 +62,7 @@ class UShape(layers.Layer):
 
 
 def upsample(x: KerasTensor, interpolation: str) -> KerasTensor:
-    if interpolation == "nearest" and not ON_TENSORFLOW:
-        return ops.repeat(ops.repeat(x, 2, 1), 2, 2)  # JAX's resize has a slow scatter as gradient
+    if interpolation == "nearest":
+        return doubled(x)
     _, height, width, _ = ops.shape(x)
     return ops.cast(ops.image.resize(x, (2 * height, 2 * width), interpolation), x.dtype)

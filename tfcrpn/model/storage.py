@@ -19,7 +19,7 @@ RETIRED_SETTINGS = ("lone_doubt", "sure_score")
 MODEL_FILE = "model.safetensors"
 # A wheel holds the shipped models inside the package, and a checkout beside it.
 SHIPPED_FOLDERS = [folder / "saved_models" for folder in Path(__file__).parents[1:3]]
-SHIPPED = ("words", "lines")
+SHIPPED = ("words", "lines")  # one model, which reports either unit
 
 Header = TypeVar("Header", bound=Settings)
 Weights = dict[str, np.ndarray]
@@ -39,9 +39,7 @@ class StoredModel(NamedTuple):
 
 def locate(model: str | os.PathLike[str]) -> Path:
     """The file of a shipped model, given by name, or of the model in a folder."""
-    folders = (
-        [shipped / model for shipped in SHIPPED_FOLDERS] if model in SHIPPED else [Path(model)]
-    )
+    folders = [each / "words" for each in SHIPPED_FOLDERS] if model in SHIPPED else [Path(model)]
     for folder in folders:
         if (folder / MODEL_FILE).is_file():
             return folder / MODEL_FILE
@@ -53,6 +51,8 @@ def locate(model: str | os.PathLike[str]) -> Path:
 
 def load_model(model: str | os.PathLike[str]) -> StoredModel:
     description, weights = read_arrays(locate(model), Description)
+    if model == "lines":
+        description = description.but(decoding=description.decoding.but(unit="lines"))
     return StoredModel(description, {name: w.astype(np.float32) for name, w in weights.items()})
 
 
@@ -66,14 +66,18 @@ def save_model(folder: Path, model: StoredModel) -> None:
 
 
 def write_arrays(path: Path, header: Settings, arrays: Weights) -> None:
-    """Replaces `path` in one step: a crash or a full disk leaves the old file whole."""
     metadata = {"format": str(FORMAT), "header": msgspec.json.encode(header).decode()}
     # safetensors writes memory as it lies, whatever the strides.
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    write_whole(path, safetensors.numpy.save(arrays, metadata))
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replaces `path` in one step: a crash or a full disk leaves the old file whole."""
     partial = path.with_suffix(".partial")
     try:
         with partial.open("wb") as file:
-            file.write(safetensors.numpy.save(arrays, metadata))
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

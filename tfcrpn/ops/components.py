@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from keras import KerasTensor, ops
 
-from tfcrpn.ops.runtime import repeat, take
-from tfcrpn.ops.tensors import indices_of
+from tfcrpn.ops.runtime import indices_of, repeat, take
 
 
 class Runs(NamedTuple):

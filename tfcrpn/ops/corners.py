@@ -8,7 +8,7 @@ from keras import KerasTensor, ops
 
 from tfcrpn.config import CornerSearch
 from tfcrpn.ops import native
-from tfcrpn.ops.runtime import is_plain_tensorflow, take
+from tfcrpn.ops.runtime import has_free_shapes, take
 from tfcrpn.ops.tensors import (
     ScoredQuads,
     best_rows,
@@ -159,7 +159,7 @@ def _pairs_where(
     batch, _, p, q = ops.shape(condition)
     holds = ops.reshape(condition, (batch * 4, p * q))
     pairs = ops.arange(p * q, dtype="int32")[None]
-    if is_plain_tensorflow():
+    if has_free_shapes():
         holds, pairs = _packed(holds)
     rows, shape = ops.arange(batch * 4, dtype="int32")[:, None], (batch, 4, ops.shape(holds)[1])
     a, b = (

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from keras import KerasTensor, ops
 
-from tfcrpn.ops.runtime import is_plain_tensorflow, take
+from tfcrpn.ops.runtime import argmax, has_free_shapes, indices_of, take
 
 UNIT_SQUARE = ((-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5))
 TURNS = np.add.outer(range(4), range(4), dtype=np.int32) % 4  # row i counts corners from corner i
@@ -45,8 +45,8 @@ class _Edges:
 
     def __init__(self, corners: KerasTensor, axis: int) -> None:
         corners = ops.expand_dims(corners, 2 - axis)
-        self._x, self._y = ops.unstack(corners, 2)
-        x, y = ops.unstack(take(corners, TURNS[1], 1 + axis), 2)
+        self._x, self._y = corners[0], corners[1]
+        x, y = (take(each, TURNS[1], axis) for each in (self._x, self._y))
         self.left, self.right = ops.minimum(self._x, x), ops.maximum(self._x, x)
         self.sign = ops.sign(x - self._x)
         self._slope = ops.divide_no_nan(y - self._y, x - self._x)
@@ -68,16 +68,17 @@ def bounds(quads: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
 
 def pairwise_shared_areas(a: KerasTensor, b: KerasTensor) -> KerasTensor:
     """(B, P, Q) for a (B, P, 4, 2) and b (B, Q, 4, 2)."""
-    if not is_plain_tensorflow():
+    if not has_free_shapes():
         return shared_areas(a[:, :, None], b[:, None])
     # Where counts are free, only pairs whose bounding boxes touch are worked out.
     (a_low, a_high), (b_low, b_high) = bounds(a[:, :, None]), bounds(b[:, None])
     touching = ops.all((a_low < b_high) & (b_low < a_high), axis=-1)
     batch, p, q = ops.shape(touching)
-    pairs = ops.nonzero(ops.reshape(touching, (-1,)))[0]
+    pairs = indices_of(ops.reshape(touching, (-1,)))
+    in_a = pairs // ops.maximum(q, 1)  # LiteRT refuses to divide even no numbers by 0
+    in_b = in_a // ops.maximum(p, 1) * q + pairs - in_a * q
     shared = shared_areas(
-        ops.take(ops.reshape(a, (-1, 4, 2)), pairs // q, axis=0),
-        ops.take(ops.reshape(b, (-1, 4, 2)), pairs // (p * q) * q + pairs % q, axis=0),
+        take(ops.reshape(a, (-1, 4, 2)), in_a), take(ops.reshape(b, (-1, 4, 2)), in_b)
     )
     return ops.reshape(ops.scatter(pairs[:, None], shared, (batch * p * q,)), (batch, p, q))
 
@@ -93,7 +94,7 @@ def start_at(quads: KerasTensor, first: KerasTensor) -> KerasTensor:
 def closest_start(quads: KerasTensor, references: KerasTensor) -> KerasTensor:
     """The corner to start each quad at, for its corners to lie closest to its reference's."""
     steps = take(quads, TURNS, axis=-2) - references[..., None, :, :]
-    return ops.argmin(ops.sum(steps * steps, axis=(-2, -1)), axis=-1)
+    return argmax(-ops.sum(steps * steps, axis=(-2, -1)))
 
 
 def aligned(quads: KerasTensor, references: KerasTensor) -> KerasTensor:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from tfcrpn.ops.runtime import ON_TENSORFLOW, is_plain_tensorflow
+from tfcrpn.ops.runtime import ON_TENSORFLOW, has_tensorflow_kernels
 
 FOLDER = Path(__file__).parent
 LIBRARY = FOLDER / "libtfcrpn_ops.so"
@@ -21,7 +21,7 @@ _wanted = contextvars.ContextVar("native ops wanted", default=True)
 
 def library() -> ModuleType | None:
     """The native ops, if the code being run or traced can use them."""
-    return _load() if _wanted.get() and is_plain_tensorflow() and not obstacle() else None
+    return _load() if _wanted.get() and has_tensorflow_kernels() and not obstacle() else None
 
 
 @contextlib.contextmanager

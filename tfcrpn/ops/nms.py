@@ -5,7 +5,7 @@ from keras import KerasTensor, ops
 from tfcrpn.ops import native
 from tfcrpn.ops.geometry import aligned, iou
 from tfcrpn.ops.leaders import leaders_in_rounds, leaders_in_turn, row_numbers
-from tfcrpn.ops.runtime import is_plain_tensorflow, take
+from tfcrpn.ops.runtime import has_free_shapes, take
 from tfcrpn.ops.tensors import (
     ScoredQuads,
     best_rows,
@@ -47,7 +47,7 @@ def quad_nms(
         )
         return (quads, scores) if limit else best_rows(quads, scores, None)
 
-    is_free = is_plain_tensorflow()
+    is_free = has_free_shapes()
     quads, scores = _usable(quads, scores)
     scores, order = strongest(scores, None if is_free else scores.shape[1])
     quads = gather_rows(quads, order)

@@ -1,6 +1,7 @@
 """What differs between Keras's backends. TensorFlow is imported only where it is the backend."""
 
 import contextlib
+import contextvars
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -15,12 +16,29 @@ if ON_TENSORFLOW:
 
 T = TypeVar("T")
 
+_is_for_litert = contextvars.ContextVar("tracing for LiteRT", default=False)
 
-def is_plain_tensorflow() -> bool:
-    """True outside XLA and JAX: shapes may then depend on the data, and custom ops can run."""
+
+def has_free_shapes() -> bool:
+    """Whether shapes may depend on the data in compiled code. XLA and JAX fix them."""
     return ON_TENSORFLOW and not (
         tf.inside_function() and GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph())
     )
+
+
+def has_tensorflow_kernels() -> bool:
+    """Whether TensorFlow's own kernels will run this code, and not XLA's, JAX's or LiteRT's."""
+    return has_free_shapes() and not _is_for_litert.get()
+
+
+@contextlib.contextmanager
+def for_litert() -> Iterator[None]:
+    """What this thread traces inside converts to LiteRT's built-in operators."""
+    token = _is_for_litert.set(True)
+    try:
+        yield
+    finally:
+        _is_for_litert.reset(token)
 
 
 def branch(condition: KerasTensor, if_true: Callable[[], T], if_false: Callable[[], T]) -> T:
@@ -42,8 +60,8 @@ def repeat(condition: Callable[..., KerasTensor], step: Callable[..., Any], stat
 
 
 def _loop_shape(x: KerasTensor) -> "tf.TensorShape":
-    if x.dtype == tf.uint8:  # only a picture has a second axis that varies
-        return tf.TensorShape([None, None, 3])
+    if x.dtype == tf.uint8:  # only a picture has further axes that vary
+        return tf.TensorShape([None] * x.shape.rank)
     return tf.TensorShape([None, *x.shape[1:]] if x.shape.rank else [])
 
 
@@ -54,11 +72,9 @@ def take(values: KerasTensor, indices: KerasTensor, axis: int = 0) -> KerasTenso
 
 def weighted_sums(rows: KerasTensor, indices: KerasTensor, weights: KerasTensor) -> KerasTensor:
     """Blends `rows` (N, C) into (M, C), by `indices` and `weights` (a few, M, any)."""
-    if not is_plain_tensorflow() or rows.dtype == "uint8":
-        terms = (
-            keras.ops.cast(take(rows, indices[i]), "float32") * weights[i, ..., None]
-            for i in range(indices.shape[0])
-        )
+    if not has_tensorflow_kernels() or rows.dtype == "uint8":
+        taps = (keras.ops.cast(take(rows, indices[i]), "float32") for i in range(indices.shape[0]))
+        terms = (tap * keras.ops.expand_dims(weights[i], -1) for i, tap in enumerate(taps))
         return keras.ops.sum(sum(terms), axis=1)
     # A sparse product never holds the gathered rows, which are many times its result.
     count = tf.shape(indices, tf.int64)[1]
@@ -74,15 +90,32 @@ def weighted_sums(rows: KerasTensor, indices: KerasTensor, weights: KerasTensor)
     return tf.concat([tf.raw_ops.SparseTensorDenseMatMul(b=part, **matrix) for part in parts], 1)
 
 
-def resized(image: KerasTensor, size: KerasTensor) -> KerasTensor:
-    """A uint8 (height, width, 3) picture at another size, by bilinear interpolation."""
+def argmax(values: KerasTensor) -> KerasTensor:
+    """`ops.argmax` over the last axis, without its bit operations for -0.0, which LiteRT lacks."""
+    return tf.argmax(values, -1, tf.int32) if ON_TENSORFLOW else keras.ops.argmax(values, -1)
+
+
+def indices_of(mask: KerasTensor) -> KerasTensor:
+    """int32 indices of the true places of a (N,) mask."""
+    found = tf.reshape(tf.where(mask), (-1,)) if ON_TENSORFLOW else keras.ops.nonzero(mask)[0]
+    return keras.ops.cast(found, "int32")
+
+
+def resized(images: KerasTensor, size: tuple[int, int]) -> KerasTensor:
+    """uint8 (B, H, W, C) at another size, by bilinear interpolation."""
     # TensorFlow's kernel reads bytes, which spares a float copy of a large picture.
-    smooth = (
-        tf.image.resize(image, size)
-        if ON_TENSORFLOW
-        else keras.ops.image.resize(keras.ops.cast(image, "float32"), sides(size))
-    )
-    return keras.ops.cast(smooth + 0.5, "uint8")
+    images = images if has_tensorflow_kernels() else keras.ops.cast(images, "float32")
+    resize = tf.image.resize if ON_TENSORFLOW else keras.ops.image.resize
+    return keras.ops.cast(resize(images, size) + 0.5, "uint8")
+
+
+def doubled(maps: KerasTensor) -> KerasTensor:
+    """(B, H, W, C) at twice the size, by repeating each cell."""
+    if not ON_TENSORFLOW:  # JAX's resize has a slow scatter as gradient
+        return keras.ops.repeat(keras.ops.repeat(maps, 2, 1), 2, 2)
+    if _is_for_litert.get():  # whose resize to a free size is slow, and uses one thread
+        return tf.nn.depth_to_space(tf.concat([maps] * 4, -1), 2)
+    return tf.image.resize(maps, 2 * tf.shape(maps)[1:3], "nearest")
 
 
 def sides(size: KerasTensor) -> tuple[Any, Any]:
@@ -151,7 +184,7 @@ class BatchNormalization(keras.layers.BatchNormalization):
     def call(
         self, inputs: KerasTensor, training: bool | None = None, mask: KerasTensor | None = None
     ) -> KerasTensor:
-        if not (training and is_plain_tensorflow()) or self.synchronized:
+        if not (training and has_tensorflow_kernels()) or self.synchronized:
             return super().call(inputs, training=training, mask=mask)
         outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
             inputs, self.gamma.value, self.beta.value, epsilon=self.epsilon

@@ -27,11 +27,6 @@ def checked(name: str, tensor: KerasTensor, *expected: int | None) -> KerasTenso
     return tensor
 
 
-def indices_of(mask: KerasTensor) -> KerasTensor:
-    """int32 indices of the true places of a (N,) mask."""
-    return ops.cast(ops.nonzero(mask)[0], "int32")
-
-
 def gather_rows(rows: KerasTensor, indices: KerasTensor) -> KerasTensor:
     """Picks from (B, N, ...) by `indices` (B, ...), each picture from its own rows."""
     batch, count, *rest = ops.shape(rows)

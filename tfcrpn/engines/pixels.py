@@ -1,0 +1,41 @@
+"""Keeps pixels in bytes in a converted graph.
+
+TensorFlow cannot say that a uint8 tensor is quantised, with a step of 1. Without that, LiteRT runs
+whatever touches pixels on slow kernels and one thread, and resizes them in float32.
+"""
+
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.schema_py_generated import BuiltinOperator, TensorType
+
+
+def quantise_pixels(model: schema.ModelT) -> None:
+    dequantise = schema.OperatorCodeT()
+    dequantise.builtinCode = dequantise.deprecatedBuiltinCode = BuiltinOperator.DEQUANTIZE
+    model.operatorCodes.append(dequantise)
+    kinds = [code.builtinCode for code in model.operatorCodes]
+
+    for graph in model.subgraphs:
+        pixels = {i for i, tensor in enumerate(graph.tensors) if tensor.type == TensorType.UINT8}
+        for index in pixels:
+            steps = graph.tensors[index].quantization = schema.QuantizationParametersT()
+            steps.scale, steps.zeroPoint = [1.0], [0]
+        _resize_bytes(graph, kinds, pixels)
+        for op in graph.operators:
+            is_cast = kinds[op.opcodeIndex] == BuiltinOperator.CAST and op.inputs[0] in pixels
+            if is_cast and graph.tensors[op.outputs[0]].type == TensorType.FLOAT32:
+                op.opcodeIndex, op.builtinOptionsType, op.builtinOptions = len(kinds) - 1, 0, None
+
+
+def _resize_bytes(graph: schema.SubGraphT, kinds: list[int], pixels: set[int]) -> None:
+    """Makes one operator of casting pixels to float, resizing, adding a half and casting back."""
+    makers = {output: op for op in graph.operators for output in op.outputs}
+    wanted = ["CAST", "ADD", "RESIZE_BILINEAR", "CAST"]
+    for last in list(graph.operators):
+        chain = [last]
+        while len(chain) < 4 and len(chain[-1].inputs) and chain[-1].inputs[0] in makers:
+            chain.append(makers[chain[-1].inputs[0]])
+        if [kinds[op.opcodeIndex] for op in chain] == [getattr(BuiltinOperator, k) for k in wanted]:
+            _, add, resize, first = chain
+            if {first.inputs[0], last.outputs[0]} <= pixels:
+                resize.inputs, resize.outputs = [first.inputs[0], resize.inputs[1]], last.outputs
+                graph.operators = [op for op in graph.operators if op not in (first, add, last)]
