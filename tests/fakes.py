@@ -24,12 +24,20 @@ class BarDetector(BaseDetector):
         scores = np.linspace(0.9, 0.6, len(quads), dtype=np.float32)
         return Detections(np.float32(quads).reshape(-1, 4, 2), scores, *pixels.shape[1::-1])
 
+    def _regions(self, picture):
+        """Faint patches too, which it does not report as words."""
+        return self._detect(np.where(read_image(picture) < 200, 0, 255).astype(np.uint8)).quads
+
 
 def bars(count=3):
     image = Image.new("RGB", (120, 80), "white")
     for bar in BARS[:count]:
         image.paste((40, 40, 40), bar)
     return image
+
+
+def faint_bars():
+    return bars().point(lambda value: max(value, 160))
 
 
 def encoded(image, format="PNG", **options):

@@ -5,7 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
-from fakes import BARS, QUADS, BarDetector, bars, encoded
+from fakes import BARS, QUADS, BarDetector, bars, encoded, faint_bars
 from PIL import Image
 
 from tfcrpn import Detections, InputError
@@ -93,6 +93,32 @@ def test_results_do_not_keep_pictures_in_memory_and_still_show():
     assert len(list(detect.map([bars()] * 8))) == 8 and alive() is None
     blank = Image.new("RGB", bars().size, "white")
     np.testing.assert_array_equal(shown(pickle.loads(pickle.dumps(found))), found.draw(blank))
+
+
+def test_redaction_asks_the_detector_and_covers_more_than_was_found():
+    picture = faint_bars()
+    picture.paste((0, 0, 0), BARS[0])
+    found = detect(picture)
+    assert len(found) == 1 and 160 in found.fill(picture)
+    for whole in (found, found[::-1], found.lines, found.with_texts(["a"], ["a"]).lines):
+        assert np.unique(whole.redact(picture)).tolist() == [0, 255]
+
+
+def test_a_selection_or_a_stored_result_refuses_to_redact_but_can_fill():
+    found = detect(bars())
+    for part in (found[found.scores > 0.7], pickle.loads(pickle.dumps(found)), rows(*BARS)):
+        with pytest.raises(ValueError, match=r"detector\.redact"):
+            part.redact(bars())
+    assert len(detect(np.where(found[2].fill(bars()) == 40, 0, 255).astype(np.uint8))) == 2
+
+
+def test_a_large_picture_is_not_kept_for_showing(monkeypatch):
+    monkeypatch.setattr("tfcrpn.rendering.notebook.KEPT_PIXELS", 100)
+    frame = np.array(bars())
+    found, alive = detect(frame), weakref.ref(frame)
+    np.testing.assert_array_equal(shown(found), found.draw(frame))
+    del frame
+    assert alive() is None
 
 
 def test_redaction_refuses_another_picture():

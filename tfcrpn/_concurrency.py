@@ -2,11 +2,10 @@
 
 import collections
 import contextlib
-import itertools
 import math
 import os
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,14 +25,26 @@ def usable_cores() -> int:
 
 
 def map_ahead(
-    function: Callable[[A], B], items: Iterable[A], pool: Executor, ahead: int
+    function: Callable[[A], B],
+    items: Iterable[A],
+    pool: Executor,
+    ahead: int,
+    share: Callable[[A], float] = lambda _: 0,
 ) -> Generator[B]:
-    """Like `pool.map`, but takes only `ahead` items early, and shuts the pool down when closed."""
+    """Like `pool.map`, but takes only `ahead` items early, and shuts the pool down when closed.
+
+    Each item takes a `share` of a budget. One that does not fit waits, if need be to run alone.
+    """
+    pending: collections.deque[tuple[Future[B], float]] = collections.deque()
     try:
-        futures = (pool.submit(function, item) for item in items)
-        pending = collections.deque(itertools.islice(futures, ahead))
+        for item in items:
+            needed = share(item)
+            while pending and needed + sum(taken for _, taken in pending) > 1:
+                yield pending.popleft()[0].result()
+            pending.append((pool.submit(function, item), needed))
+            if len(pending) >= ahead:
+                yield pending.popleft()[0].result()
         while pending:
-            yield pending.popleft().result()
-            pending.extend(itertools.islice(futures, 1))
+            yield pending.popleft()[0].result()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from tfcrpn.reading.recogniser import Recogniser, recognise
 from tfcrpn.reading.transcription import transcribe
 from tfcrpn.rendering import notebook
 from tfcrpn.rendering.drawing import crop_quad, draw_quads, fill_quads
+
+if TYPE_CHECKING:
+    from tfcrpn.detector import BaseDetector
 
 
 class Detection(NamedTuple):
@@ -36,6 +39,7 @@ class Detections:
     _: KW_ONLY
     texts: Sequence[str] | None = None  # one for each quad, if the text was read
     source: object = field(default=None, repr=False)  # see `notebook.remember`
+    detector: "BaseDetector | None" = field(default=None, repr=False)  # while nothing is left out
     _lines: "Detections | None" = field(default=None, repr=False)  # see `with_lines`
     _line: np.ndarray | None = field(default=None, repr=False)
 
@@ -51,7 +55,9 @@ class Detections:
     @property
     def lines(self) -> "Detections":
         """One detection for each line of text. Without any given, each word is its own line."""
-        return self if self._lines is None else replace(self._lines, source=self.source)
+        if self._lines is None:
+            return self
+        return replace(self._lines, source=self.source, detector=self.detector)
 
     @property
     def line(self) -> np.ndarray:
@@ -109,14 +115,16 @@ class Detections:
     def __getitem__(self, index: int | slice | list[int] | np.ndarray) -> "Detections":
         """A selection of words keeps only the lines that they lie in."""
         rows = np.atleast_1d(np.arange(len(self))[index])
-        texts = None if self.texts is None else [self.texts[row] for row in rows]
-        chosen = replace(self, quads=self.quads[rows], scores=self.scores[rows], texts=texts)
+        if np.bincount(rows, minlength=len(self)).all():  # nothing is left out
+            return self._reordered(rows, _line=None if self._line is None else self._line[rows])
+        chosen = self._reordered(rows, detector=None)
         if self._lines is None:
             return chosen
-        if np.bincount(rows, minlength=len(self)).all():  # only reordered
-            return chosen.with_lines(self._lines, self.line[rows])
         kept, line = np.unique(self.line[rows], return_inverse=True)
         return chosen.with_lines(self._lines[kept], line)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"detector": None}  # a model or a connection cannot be pickled
 
     def _repr_png_(self) -> bytes:
         return notebook.preview(self.source, self.quads, self.width, self.height)
@@ -131,14 +139,26 @@ class Detections:
         return [crop_quad(pixels, quad, margin) for quad in self.quads]
 
     def redact(self, picture: Picture) -> np.ndarray:
-        """The picture with each quad and a margin round it filled in black, as RGB."""
+        """The detector's `redact`, which searches again and covers more than these quads."""
+        if self.detector is None:
+            raise UsageError(
+                "a selection, or a result without its detector, would leave text showing: call "
+                "detector.redact(picture) to cover it all, or fill(picture) for these quads only"
+            )
+        return self.detector.redact(self._own_pixels(picture))
+
+    def fill(self, picture: Picture) -> np.ndarray:
+        """The picture with only these quads, and a margin round them, filled in black, as RGB."""
+        return fill_quads(self._own_pixels(picture), self.quads)
+
+    def _own_pixels(self, picture: Picture) -> np.ndarray:
         pixels = read_image(picture)
         if pixels.shape[:2] != (self.height, self.width):
             raise InputError(
                 f"expected the {self.width} by {self.height} picture that the text was found in, "
                 f"got one of {pixels.shape[1]} by {pixels.shape[0]}"
             )
-        return fill_quads(pixels, self.quads)
+        return pixels
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with coordinates to a tenth of a pixel."""

@@ -19,7 +19,7 @@ from tfcrpn.engines.devices import has_gpu
 from tfcrpn.engines.litert import LiteRtEngine
 from tfcrpn.engines.silence import start_keras
 from tfcrpn.errors import InputError, UsageError
-from tfcrpn.images import Picture, read_image
+from tfcrpn.images import Picture, count_pixels, read_image
 from tfcrpn.model.storage import StoredModel, load_model, locate
 from tfcrpn.reading.direction import Direction
 from tfcrpn.reading.recogniser import Recogniser, choose_recogniser
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tfcrpn.inference.pipeline import Stages
 
 MOST_SCALE = 4
+PIXELS_IN_FLIGHT = 100_000_000  # over the pictures that are worked on at once
 
 
 class BaseDetector(abc.ABC):
@@ -60,7 +61,7 @@ class BaseDetector(abc.ABC):
             found = self._detect(pixels).read(pixels, self.recogniser, self.direction)
         else:
             found = self._detect(picture).in_reading_order(self.direction)
-        return replace(found, source=notebook.remember(picture))
+        return replace(found, source=notebook.remember(picture), detector=self)
 
     def redact(self, picture: Picture) -> np.ndarray:
         """The picture, as RGB, with everything that may be text filled in black.
@@ -99,7 +100,7 @@ class BaseDetector(abc.ABC):
                 return InputError(*error.args)  # without the traceback, which holds the pixels
 
         pool = ThreadPoolExecutor(self.threads)
-        return map_ahead(detect, map(_owned, pictures), pool, ahead=self.threads + 1)
+        return map_ahead(detect, map(_owned, pictures), pool, self.threads + 1, memory_share)
 
 
 class Detector(BaseDetector):
@@ -217,6 +218,10 @@ class Detector(BaseDetector):
     def stages(self, picture: Picture) -> "Stages":
         """The maps, proposals and boxes of one forward pass over the picture, as NumPy arrays."""
         return self.keras_engine.stages(read_image(picture))
+
+
+def memory_share(picture: Picture | InputError) -> float:
+    return 0 if isinstance(picture, InputError) else count_pixels(picture) / PIXELS_IN_FLIGHT
 
 
 def _owned(picture: Picture) -> Picture | InputError:

@@ -1,60 +1,51 @@
-"""Detecting in many files and writing the results, with each step working ahead of the next."""
+"""Working through many files, several at a time, and putting their results out in order."""
 
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-
-import numpy as np
+from typing import Any
 
 from tfcrpn._concurrency import map_ahead
 from tfcrpn.cli.detect.inputs import Input
-from tfcrpn.cli.detect.outputs import Output, Result
-from tfcrpn.detections import Detections
-from tfcrpn.detector import BaseDetector
+from tfcrpn.cli.detect.outputs import Output
+from tfcrpn.detector import BaseDetector, memory_share
 from tfcrpn.errors import InputError
-from tfcrpn.images import read_image
-
-WRITERS = 2
 
 
 def detect_all(
-    detector: BaseDetector, inputs: Sequence[Input], output: Output
+    detector: BaseDetector, inputs: Sequence[Input], output: Output[Any]
 ) -> Generator[InputError | None]:
     """Yields for each input, in order, why it failed, or None once its results are out."""
 
-    def detect(item: Input) -> Result | InputError:
+    def process(item: Input) -> Any:
         try:
-            if not output.needs_pixels(item):
-                return Result(item, detector(item.picture))
-            pixels = read_image(item.picture)
-            found = detector(pixels)
-            view = _stage_view(detector, pixels, found) if output.stages else None
-            return Result(item, found, pixels, view)
-        except InputError as error:
-            return error
+            return output.process(item, detector)
+        except (InputError, OSError) as error:
+            return _failure(item, error)
 
-    def write(result: Result | InputError) -> Result | InputError:
-        if isinstance(result, Result):
-            try:
-                output.write_files(result)
-            except (InputError, OSError) as error:
-                return InputError(f"{result.item.path}: its results were not written: {error}")
-        return result
-
-    found = map_ahead(detect, inputs, ThreadPoolExecutor(detector.threads), detector.threads + 1)
-    written = map_ahead(write, found, ThreadPoolExecutor(WRITERS), WRITERS)
-    with closing(found), closing(written):
-        for result in written:
-            if isinstance(result, Result):
-                output.record(result)
-            yield None if isinstance(result, Result) else result
-    output.finish()
+    pool, ahead = ThreadPoolExecutor(detector.threads), 2 * detector.threads
+    results = map_ahead(process, inputs, pool, ahead, lambda item: memory_share(item.picture))
+    with output.running(), closing(results):
+        for item, result in zip(inputs, results, strict=True):
+            if isinstance(result, InputError):
+                output.record_failure(item)
+                yield result
+            else:
+                yield _record(output, item, result)
 
 
-def _stage_view(detector: BaseDetector, pixels: np.ndarray, found: Detections) -> np.ndarray:
-    # Imported here, so that the client of a server does not start Keras.
-    from tfcrpn.detector import Detector
-    from tfcrpn.rendering.stage_view import draw_stages
+def _record(output: Output[Any], item: Input, result: Any) -> InputError | None:
+    try:
+        output.record(item, result)
+    except BrokenPipeError:
+        raise
+    except (InputError, OSError) as error:
+        return _failure(item, error)
+    return None
 
-    assert isinstance(detector, Detector)
-    return draw_stages(pixels, detector.stages(pixels), found.quads)
+
+def _failure(item: Input, error: InputError | OSError) -> InputError:
+    """A new error, without the traceback, which holds the pixels."""
+    if isinstance(error, InputError):
+        return InputError(*error.args)
+    return InputError(f"{item.path}: its results were not written: {error}")

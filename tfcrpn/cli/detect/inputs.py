@@ -23,11 +23,16 @@ from tfcrpn.images import (
 class Input(NamedTuple):
     path: Path
     name: Path  # where its results go, below the output folder and without a suffix
+    file_name: Path  # the same without a page's number, and not yet made distinct
     page: Page | None = None
 
     @property
-    def picture(self) -> Picture:
+    def picture(self) -> Path | Page:
         return self.page or self.path
+
+    @property
+    def is_pdf(self) -> bool:
+        return bool(self.page and self.page.points)
 
 
 def portable(name: Path) -> Path:
@@ -38,18 +43,21 @@ def portable(name: Path) -> Path:
 
 def list_inputs(paths: Sequence[Path], rename: Callable[[Path], Path] = Path) -> list[Input]:
     """Expands folders, keeping their layout, and documents into their pages."""
-    inputs = [item._replace(name=rename(item.name)) for path in paths for item in _expand(path)]
-    # Compared without case, as many file systems do.
-    taken = {str(item.name).casefold() for item in inputs}
+    inputs = [item for path in paths for item in _expand(path)]
+    names = distinct([rename(item.name) for item in inputs])
+    return [item._replace(name=name) for item, name in zip(inputs, names, strict=True)]
+
+
+def distinct(names: Sequence[Path]) -> Iterator[Path]:
+    """The names, with a number added to repeats. Case is ignored, as by many file systems."""
+    taken = {str(name).casefold() for name in names}
     uses: Counter[str] = Counter()
-    for index, item in enumerate(inputs):
-        key = str(item.name).casefold()
+    for name in names:
+        key = str(name).casefold()
         uses[key] += 1
-        if uses[key] > 1:
-            while f"{key}-{uses[key]}" in taken:
-                uses[key] += 1
-            inputs[index] = item._replace(name=Path(f"{item.name}-{uses[key]}"))
-    return inputs
+        while uses[key] > 1 and f"{key}-{uses[key]}" in taken:
+            uses[key] += 1
+        yield Path(f"{name}-{uses[key]}") if uses[key] > 1 else name
 
 
 def _expand(path: Path) -> Iterator[Input]:
@@ -60,9 +68,9 @@ def _expand(path: Path) -> Iterator[Input]:
         stem = file.stem if file.stem.strip(".") else file.name
         for page in _pages(file):
             if isinstance(page, Page):
-                yield Input(file, folder / page_name(stem, page.number), page)
+                yield Input(file, folder / page_name(stem, page.number), folder / stem, page)
             else:
-                yield Input(file, folder / stem)
+                yield Input(file, folder / stem, folder / stem)
 
 
 def _pages(file: Path) -> list[Picture]:

@@ -1,173 +1,152 @@
-"""Where the results of `tfcrpn detect` go: standard output, a folder, a zip or a data set."""
+"""Where the detections of `tfcrpn detect` go: standard output, a folder or a zip."""
 
+import abc
+import io
 import os
-import shutil
+import sys
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, TypeVar
 
 import numpy as np
-from PIL import Image
 
 from tfcrpn.cli.detect.inputs import Input, portable
-from tfcrpn.data.files import new_folder
-from tfcrpn.data.formats import labelme, paddleocr
+from tfcrpn.cli.detect.replacing import MARK, check_replaceable, is_own, save_picture, staged
 from tfcrpn.detections import Detections
+from tfcrpn.detector import BaseDetector, Detector
 from tfcrpn.errors import InputError, UsageError
-from tfcrpn.images import is_stream
+from tfcrpn.images import read_image
+
+T = TypeVar("T")
+
+RESULT_NAMES = {"json": "{}.json", "icdar": "res_{}.txt", "text": "{}.txt"}
+BOXES, STAGES, CROPS = "{}.boxes.jpg", "{}.stages.jpg", "{}.crops"
+REDACTED_PICTURE, REDACTED_PDF = "{}.redacted.png", "{}.redacted.pdf"
 
 
-class Result(NamedTuple):
-    item: Input
-    found: Detections
-    pixels: np.ndarray | None = None  # for an output that asked for them
-    stage_view: np.ndarray | None = None
-
-    def text(self, format: str) -> str:
-        if format == "icdar":
-            return self.found.to_icdar()
-        page = {"page": self.item.page.number} if self.item.page else {}
-        return self.found.to_json(image=str(self.item.path), **page) + "\n"
-
-
-class Output:
-    """Each result is given to `write_files`, on any thread, and then to `record`, in order."""
-
-    stages = False  # whether results need a stage view
+class Output(abc.ABC, Generic[T]):
+    """Each input is given to `process`, on any thread, and its result to `record`, in order."""
 
     def rename(self, name: Path) -> Path:
         return name
 
+    @abc.abstractmethod
     def prepare(self, inputs: Sequence[Input]) -> None:
         """Refuses what it cannot do, before any time is spent."""
 
-    def needs_pixels(self, item: Input) -> bool:
-        return False
+    @abc.abstractmethod
+    def process(self, item: Input, detector: BaseDetector) -> T:
+        """Returns no pixels, so that a result that waits its turn takes little memory."""
 
-    def write_files(self, result: Result) -> None:
+    def record(self, item: Input, result: T) -> None:
         pass
 
-    def record(self, result: Result) -> None:
+    def record_failure(self, item: Input) -> None:
         pass
 
-    def finish(self) -> None:
-        pass
+    def running(self) -> AbstractContextManager[None]:
+        """Entered before the first input, and left after the last or on an error."""
+        return nullcontext()
 
 
 @dataclass
-class Printed(Output):
+class Printed(Output[str]):
     format: str
+    separator: str = ""
 
     def prepare(self, inputs: Sequence[Input]) -> None:
         if self.format == "icdar" and len(inputs) > 1:
             raise UsageError("--format icdar needs --out for several pictures, as rows name none")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # Windows pipes hold only one script
 
-    def record(self, result: Result) -> None:
-        print(result.text(self.format), end="", flush=True)
+    def process(self, item: Input, detector: BaseDetector) -> str:
+        return _formatted(item, detector(item.picture), self.format)
+
+    def record(self, item: Input, result: str) -> None:
+        print(self.separator + result, end="", flush=True)
+        self.separator = "\f\n" if self.format == "text" else ""
 
 
 @dataclass
-class Folder(Output):
+class Folder(Output[None]):
     folder: Path
     format: str
     draw: bool = False
     crops: bool = False
-    redact: bool = False
     stages: bool = False
     margin: float = 0.0
 
     def prepare(self, inputs: Sequence[Input]) -> None:
-        _check_apart(self.folder, inputs)
-        self.folder.mkdir(parents=True, exist_ok=True)
+        check_apart(self.folder, inputs)
+        check_not_redacted(self.folder, inputs)
 
-    def needs_pixels(self, item: Input) -> bool:
-        return self.draw or self.crops or self.redact or self.stages
-
-    def write_files(self, result: Result) -> None:
-        item, found, pixels, stage_view = result
-        stem = self.folder / item.name
-        stem.parent.mkdir(parents=True, exist_ok=True)
-        if self.format == "icdar":
-            _vacated(stem.with_name(f"res_{stem.name}.txt")).write_text(result.text("icdar"))
-        else:
-            _vacated(_unless_labels(Path(f"{stem}.json"))).write_text(result.text("json"))
-        if pixels is None:
-            return
-        if self.draw:
-            _save(found.draw(pixels), Path(f"{stem}.boxes.jpg"))
-        if self.redact:
-            _save(found.redact(pixels), Path(f"{stem}.redacted.png"))
-        if stage_view is not None:
-            _save(stage_view, Path(f"{stem}.stages.jpg"))
+    def process(self, item: Input, detector: BaseDetector) -> None:
+        needs_pixels = self.draw or self.crops or self.stages
+        picture = read_image(item.picture) if needs_pixels else item.picture
+        found = detector(picture)
+        folder, name = self.folder / item.name.parent, item.name.name
+        with staged(folder) as stage:
+            result = stage / RESULT_NAMES[self.format].format(name)
+            result.write_text(_formatted(item, found, self.format), encoding="utf-8")
+            if self.draw:
+                save_picture(found.draw(picture), stage / BOXES.format(name))
+            if self.stages:
+                view = _stage_view(detector, read_image(picture), found)
+                save_picture(view, stage / STAGES.format(name))
+            if self.crops:
+                (crops := stage / CROPS.format(name)).mkdir()
+                for number, crop in enumerate(found.crops(picture, self.margin)):
+                    save_picture(crop, crops / f"{number:04}.png")
         if self.crops:
-            _save_crops(found.crops(pixels, self.margin), Path(f"{stem}.crops"))
+            for crop_file in (folder / CROPS.format(name)).glob("????*.png"):
+                is_stale = crop_file.stem.isdecimal() and int(crop_file.stem) >= len(found)
+                if is_stale and is_own(crop_file):
+                    crop_file.unlink()
 
 
 @dataclass
-class Submission(Output):
+class Submission(Output[str]):
     """ICDAR files in a zip without folders, as the competitions take them."""
 
     path: Path
     files: dict[str, str] = field(default_factory=dict)
+    is_whole: bool = True
 
     def rename(self, name: Path) -> Path:
         return portable(Path(name.name))
 
     def prepare(self, inputs: Sequence[Input]) -> None:
-        _check_apart(self.path, inputs)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        check_apart(self.path, inputs)
+        check_replaceable(self.path)
 
-    def record(self, result: Result) -> None:
-        self.files[f"res_{result.item.name}.txt"] = result.text("icdar")
+    def process(self, item: Input, detector: BaseDetector) -> str:
+        return detector(item.picture).to_icdar()
 
-    def finish(self) -> None:
-        # Only now, since a zip that lacked some pictures would be scored without complaint.
-        with zipfile.ZipFile(_vacated(self.path), "w", zipfile.ZIP_DEFLATED) as archive:
+    def record(self, item: Input, result: str) -> None:
+        self.files[RESULT_NAMES["icdar"].format(item.name)] = result
+
+    def record_failure(self, item: Input) -> None:
+        self.is_whole = False
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        yield
+        if not self.is_whole:  # it would be scored without complaint
+            raise InputError(f"{self.path} was not written, as it would lack some pictures")
+        with (
+            staged(self.path.parent) as stage,
+            zipfile.ZipFile(stage / self.path.name, "w", zipfile.ZIP_DEFLATED) as archive,
+        ):
+            archive.comment = MARK
             for name, rows in self.files.items():
                 archive.writestr(name, rows)
 
 
-@dataclass
-class DataSet(Output):
-    """Labels to correct and train on. Labelling tools want them beside a copy of each picture."""
-
-    folder: Path
-    format: str
-
-    def rename(self, name: Path) -> Path:
-        return portable(name)
-
-    def prepare(self, inputs: Sequence[Input]) -> None:
-        new_folder(self.folder)  # labels in it may have been corrected since
-
-    def needs_pixels(self, item: Input) -> bool:
-        """True of what labelling tools may not open, which becomes a PNG."""
-        is_common = item.path.suffix.lower() in (".jpg", ".jpeg", ".png")
-        return bool(item.page) or not is_common or is_stream(item.path)
-
-    def write_files(self, result: Result) -> None:
-        item, found, pixels, _ = result
-        copy = self._copy_of(result)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        if pixels is None:
-            shutil.copyfile(item.path, copy)
-        else:
-            _save(pixels, copy)
-        if self.format == "labelme":
-            labelme.write(copy, found.quads, found.scores, found.width, found.height)
-
-    def record(self, result: Result) -> None:
-        if self.format == "paddleocr":
-            paddleocr.append(self._copy_of(result), result.found.quads, result.found.scores)
-
-    def _copy_of(self, result: Result) -> Path:
-        suffix = result.item.path.suffix if result.pixels is None else ".png"
-        return self.folder / f"{result.item.name}{suffix}"
-
-
-def _check_apart(out: Path, inputs: Sequence[Input]) -> None:
+def check_apart(out: Path, inputs: Sequence[Input]) -> None:
     """Results named after a picture could replace its labels, or another picture."""
     root = out.resolve()
     # A folder inside may be a link that leads back to the inputs.
@@ -178,30 +157,29 @@ def _check_apart(out: Path, inputs: Sequence[Input]) -> None:
                 raise UsageError(f"--out must not hold the inputs, and {path} is in {out}")
 
 
-def _unless_labels(path: Path) -> Path:
-    """LabelMe names its files as results are named."""
-    if path.is_file() and b'"shapes":' in path.read_bytes():
-        raise InputError(f"{path}: holds labels, so it was not replaced; give another --out")
-    return path
+def check_not_redacted(folder: Path, inputs: Sequence[Input]) -> None:
+    if redacted := first_result(folder, inputs, [REDACTED_PICTURE, REDACTED_PDF]):
+        raise UsageError(f"{redacted} is meant to be shared, so give these results another --out")
 
 
-def _vacated(path: Path) -> Path:
-    """Writing to a link would change the file that it shares."""
-    path.unlink(missing_ok=True)
-    return path
+def first_result(folder: Path, inputs: Sequence[Input], patterns: Iterable[str]) -> Path | None:
+    """A file in `folder` that is named after an input or one of its pages, if there is any."""
+    stems = [folder / name for item in inputs for name in {item.name, item.file_name}]
+    paths = (stem.with_name(pattern.format(stem.name)) for pattern in patterns for stem in stems)
+    return next(filter(os.path.lexists, paths), None)
 
 
-def _save(pixels: np.ndarray, path: Path) -> None:
-    # Made from bare pixels, it has none of the original's metadata or thumbnails.
-    Image.fromarray(pixels).save(_vacated(path), quality=90, compress_level=1)
+def _formatted(item: Input, found: Detections, format: str) -> str:
+    if format == "icdar":
+        return found.to_icdar()
+    if format == "text":
+        return found.text and found.text + "\n"
+    page = {"page": item.page.number} if item.page else {}
+    return found.to_json(image=str(item.path), **page) + "\n"
 
 
-def _save_crops(crops: list[np.ndarray], folder: Path) -> None:
-    if folder.is_symlink():
-        folder.unlink()
-    folder.mkdir(exist_ok=True)
-    for stale in folder.glob("????*.png"):
-        if stale.stem.isdecimal():
-            stale.unlink()
-    for number, crop in enumerate(crops):
-        _save(crop, folder / f"{number:04}.png")
+def _stage_view(detector: BaseDetector, pixels: np.ndarray, found: Detections) -> np.ndarray:
+    from tfcrpn.rendering.stage_view import draw_stages  # which starts Keras
+
+    assert isinstance(detector, Detector)
+    return draw_stages(pixels, detector.stages(pixels), found.quads)
