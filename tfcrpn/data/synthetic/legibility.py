@@ -18,7 +18,7 @@ Capture = Literal["screen", "scanner", "camera"]
 
 LEAST_VISIBLE = 0.6  # share of a label inside the frame
 LEAST_SIZE = 6  # font size in pixels, in a sharp picture
-LEAST_CONTRAST = {"screen": 11, "scanner": 14, "camera": 20}  # grey levels
+LEAST_CONTRAST = {"screen": 11, "scanner": 20, "camera": 28}  # grey levels, as drawn
 
 
 class Transcribed(NamedTuple):
@@ -43,6 +43,7 @@ def finish(rng: Generator, canvas: Canvas, capture: Capture) -> Rendering:
     sizes = heights * [tag.size for tag in tags]
     # Damage is never so great that most of the text is lost.
     usual, blur = float(np.percentile(sizes, 30)) if tags else 30, 0.0
+    clean = pixels
     if capture == "camera":
         blur = log_uniform(rng, 0.3, np.clip(usual / 14, 0.4, 2.5))
         pixels = photograph(rng, pixels, blur)
@@ -51,7 +52,9 @@ def finish(rng: Generator, canvas: Canvas, capture: Capture) -> Rendering:
 
     quads, visible = _framed(quads, heights)
     ignored = (visible < LEAST_VISIBLE) | (sizes < max(LEAST_SIZE, 4 + 6 * blur))
-    ignored |= _contrasts(pixels, quads) < LEAST_CONTRAST[capture]
+    ignored |= _contrasts(clean, quads) < LEAST_CONTRAST[capture]
+    if pixels is not clean:  # Noise alone can pass for contrast, so both are measured.
+        ignored |= _contrasts(pixels, quads) < LEAST_CONTRAST[capture] - 10
     ignored |= np.array([tag.ignored for tag in tags], bool)
 
     def of(unit: str) -> Transcribed:
@@ -77,8 +80,9 @@ def _framed(quads: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _contrasts(pixels: np.ndarray, quads: np.ndarray) -> np.ndarray:
-    """The range of brightness on a grid in each quad. Blur can erase thin strokes of any height."""
-    v, u = np.mgrid[0.1:0.9:9j, 0.05:0.95:23j].reshape(2, -1).astype(np.float32)
+    """The range of brightness within each quad. Blur can erase thin strokes of any height."""
+    # A Fibonacci lattice, since the rows of a grid can all fall between stacked characters.
+    u, v = (0.06 + 0.88 * (np.outer((1, 144), np.arange(233)) / 233 % 1)).astype(np.float32)
     weights = np.stack([(1 - u) * (1 - v), u * (1 - v), u * v, (1 - u) * v])
     x, y = (quads.transpose(2, 0, 1) @ weights).astype(np.int32).clip(0, SIDE - 1)
     return np.ptp(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).take(y * SIDE + x), axis=1)

@@ -28,7 +28,8 @@ def seal(rng: Generator, script: Script, radius: int, colour: Colour) -> Canvas:
         sheet.draw.circle(middle, track - 0.9 * size, None, colour)
     upper = rng.uniform(2.6, 5.2)  # radians
     for side, span in ((1, upper), (-1, 5.3 - upper)):
-        ink = pen.line(span * track)
+        tries = (pen.line(span * track) for _ in range(4))
+        ink = max(tries, key=lambda ink: ink.width * (ink.width <= span * track))
         if ink.width <= span * track:
             flat = sheet_of(ink, colour)
             arc = Arc(flat.image.size, side * track)
