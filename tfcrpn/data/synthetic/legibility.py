@@ -70,8 +70,8 @@ def _framed(quads: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndar
     frame = shapely.box(0, 0, SIDE, SIDE)
     crossing = np.flatnonzero(((quads < 0) | (quads > SIDE)).any(axis=(1, 2)))
     for index in crossing:
-        top, bottom = np.linspace(quads[index, [0, 3]], quads[index, [1, 2]], 200).swapaxes(0, 1)
-        inside = np.flatnonzero((abs((top + bottom) / 2 - SIDE / 2) <= SIDE / 2).all(axis=1))
+        top, bottom = sides = np.linspace(quads[index, [0, 3]], quads[index, [1, 2]], 200, axis=1)
+        inside = np.flatnonzero((abs(sides - SIDE / 2) <= SIDE / 2).all(axis=2).any(axis=0))
         if len(inside) and np.linalg.norm(top[inside[-1]] - top[inside[0]]) > 1.5 * heights[index]:
             quads[index] = top[inside[0]], top[inside[-1]], bottom[inside[-1]], bottom[inside[0]]
     polygons = shapely.polygons(quads[crossing])
