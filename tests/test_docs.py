@@ -16,6 +16,7 @@ from tfcrpn.data.formats import read_dataset
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("saved_models/*/*.md")]
 EVERY_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 GUIDES = ["README.md", "docs/detecting.md", "docs/data-formats.md", "docs/evaluation.md"]
+GUIDES += ["docs/redacting.md"]
 
 load_once = functools.cache(Detector.load)
 
