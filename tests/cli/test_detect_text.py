@@ -11,6 +11,7 @@ import pypdfium2
 import pytest
 from fakes import BARS, BarDetector, bars, document, encoded, stored_turned
 from pikepdf import Dictionary, Name
+from PIL import Image
 
 from tfcrpn import InputError, pages
 from tfcrpn.cli import main
@@ -206,3 +207,21 @@ def test_a_long_document_needs_few_open_files():
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     assert len(sizes("out/a.redacted.pdf")) == 60
+
+
+@pytest.mark.parametrize("option", ["--redact", "--format pdf"])
+def test_an_input_may_have_a_name_that_is_not_utf8(option):
+    name = os.fsdecode(b"caf\xe9")
+    Path(f"{name}.pdf").write_bytes(document("PDF", resolution=200))
+    assert detect(f"{name}.pdf {option} --out 店") == 0
+    (result,) = Path("店").iterdir()
+    assert len(pages(result)) == 3
+    with pytest.raises(SystemExit, match="2"):
+        detect(f"{name}.pdf {option} --out {name}")
+
+
+def test_a_scroll_too_long_for_one_jpeg_becomes_a_pdf():
+    scroll = np.full((66_000, 8, 3), 200, np.uint8)
+    Path("a.png").write_bytes(encoded(Image.fromarray(scroll)))
+    assert detect("a.png --format pdf --out out") == 0
+    assert sizes("out/a.pdf")[0][1] <= 14_400  # the most that Acrobat opens

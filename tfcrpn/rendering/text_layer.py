@@ -92,7 +92,8 @@ def add_text_layers(source: Path, layers: Iterable[TextLayer | None], path: Path
 
     codes: dict[str, str] = defaultdict(lambda: f"{len(codes) + 1:04X}")
     try:
-        with pikepdf.open(source) as pdf:
+        # Opened here, because pikepdf takes no name that is not UTF-8.
+        with source.open("rb") as old, path.open("wb") as new, pikepdf.open(old) as pdf:
             font = pdf.make_indirect(pikepdf.Dictionary())  # filled in once the codes are known
             for page, layer in zip(pdf.pages, layers, strict=True):
                 if layer and layer.texts:
@@ -103,7 +104,7 @@ def add_text_layers(source: Path, layers: Iterable[TextLayer | None], path: Path
                     page.contents_add(stream, prepend=True)
             for key, value in _font(pdf, codes).items():
                 font[key] = value
-            pdf.save(path, encryption=pdf.is_encrypted, fix_metadata_version=False)
+            pdf.save(new, encryption=pdf.is_encrypted, fix_metadata_version=False)
     except (pikepdf.PdfError, pikepdf.PasswordError, ValueError) as error:
         raise InputError(f"{source}: cannot be copied, and may be damaged: {error}") from error
 

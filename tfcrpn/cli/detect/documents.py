@@ -3,6 +3,7 @@
 import abc
 import json
 import logging
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -39,10 +40,14 @@ class _Documents(Output[None]):
     pattern: ClassVar[str]
     folder: Path
     documents: dict[Path, _Document] = field(default_factory=dict)  # by the names of their pages
+    numbers: dict[Path, int] = field(default_factory=dict)  # likewise, over all documents
 
     def _plan(self, inputs: Sequence[Input]) -> None:
         if inputs:
             import_extra("pikepdf", "pdf")
+            if str(self.folder).encode(errors="replace").decode() != str(self.folder):
+                raise UsageError("PDFs need an --out whose name is valid UTF-8")
+        self.numbers = {item.name: number for number, item in enumerate(inputs)}
         files: list[list[Input]] = []
         for item in inputs:
             if not item.page or item.page.number == 1:
@@ -88,11 +93,12 @@ class _Documents(Output[None]):
             document.has_failed = True
 
     def _page_file(self, item: Input, suffix: str = ".pdf") -> Path:
-        (path := self._scratch / f"{item.name}{suffix}").parent.mkdir(parents=True, exist_ok=True)
-        return path
+        return self._scratch / f"{self.numbers[item.name]}{suffix}"
 
-    def _join_pages(self, document: _Document, path: Path) -> None:
-        pdf_pages.join([self._page_file(page) for page in document.pages], path)
+    def _joined_pages(self, document: _Document) -> Path:
+        joined = self._scratch / "joined.pdf"
+        pdf_pages.join([self._page_file(page) for page in document.pages], joined)
+        return joined
 
 
 class Searchable(_Documents):
@@ -120,9 +126,8 @@ class Searchable(_Documents):
         return text_layer(detector(pixels), np.array([(width, 0), (0, -height), (0, height)]))
 
     def _write(self, document: _Document, path: Path) -> None:
-        source = document.pages[0].path
-        if not document.pages[0].is_pdf:
-            self._join_pages(document, source := self._scratch / ".joined")
+        first = document.pages[0]
+        source = first.path if first.is_pdf else self._joined_pages(document)
         add_text_layers(source, self._stored_layers(document.pages), path)
 
     def _stored_layers(self, pages: Sequence[Input]) -> Iterator[TextLayer | None]:
@@ -162,4 +167,4 @@ class Redacted(_Documents):
         pdf_pages.save(detector.redact(item.page), item.page.points, self._page_file(item))
 
     def _write(self, document: _Document, path: Path) -> None:
-        self._join_pages(document, path)
+        shutil.move(self._joined_pages(document), path)
