@@ -58,7 +58,14 @@ def test_python_examples_run(page, stand_ins):
         exec(example, {"quads": quads, "scores": [np.ones(len(each)) for each in quads]})
 
 
-@pytest.mark.parametrize("page", GUIDES)
+@pytest.mark.skipif(not shutil.which("tesseract"), reason="Tesseract is not installed")
+def test_both_recognisers_of_the_examples_read_the_sample(stand_ins, capsys):
+    for example in examples("docs/text.md", "python"):
+        exec(example, {})
+        assert {"Bakery", "Tomato", "4.50", "Street"} <= set(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize("page", [*GUIDES, "docs/text.md"])
 def test_commands_that_need_no_training_or_server_run(page, stand_ins):
     quick = [
         command

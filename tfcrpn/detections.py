@@ -87,7 +87,7 @@ class Detections:
         self, picture: Picture, recogniser: Recogniser = recognise, direction: Direction = "auto"
     ) -> "Detections":
         """These detections with the text of each line and word, in reading order."""
-        pixels, lines = read_image(picture), self.lines.quads
+        pixels, lines = self._own_pixels(picture), self.lines.quads
         texts = transcribe(pixels, self.quads, self.line, lines, recogniser, direction)
         return self.with_texts(*texts).in_reading_order(direction)
 

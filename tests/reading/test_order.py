@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tfcrpn.geometry.quads import box_corners
-from tfcrpn.reading.order import reading_order
+from tfcrpn.reading.order import reading_order, word_order
 
 HEIGHT = 20
 SEEDS = st.integers(0, 2**16)
@@ -24,13 +24,13 @@ def text(rng, left, top, width, lines, leading=1.2):
     return boxes
 
 
-def is_recovered(rng, boxes, degrees=0, flipped=0.0):
+def is_recovered(rng, boxes, degrees=0, flipped=0.0, **options):
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     quads = box_corners(np.array(boxes)) @ np.array([[cos, sin], [-sin, cos]])
     wrong = rng.random(len(quads)) < flipped
     quads[wrong] = np.roll(quads[wrong], 2, axis=1)
     shuffle = rng.permutation(len(quads))
-    return shuffle[reading_order(quads[shuffle])].tolist() == list(range(len(quads)))
+    return shuffle[reading_order(quads[shuffle], **options)].tolist() == list(range(len(quads)))
 
 
 @given(SEEDS, st.floats(-180, 180))
@@ -76,6 +76,66 @@ def test_twenty_thousand_words():
     rng = np.random.default_rng(0)
     boxes = [box for left in range(0, 7400, 740) for box in text(rng, left, 0, 700, 200)]
     assert len(boxes) == 20_000 and is_recovered(rng, boxes, degrees=2)
+
+
+def vertical(rng, right, top, count, longest=400):
+    """Boxes of columns that start at the same height, from the right."""
+    lengths = [longest, *rng.uniform(HEIGHT, longest, count - 1)]
+    return [(right - 32 * i, top + each / 2, HEIGHT, each, 0) for i, each in enumerate(lengths)]
+
+
+@given(SEEDS, st.floats(-180, 180), st.sampled_from(["auto", "ltr", "rtl"]))
+def test_vertical_lines_are_read_from_the_right(seed, degrees, direction):
+    rng = np.random.default_rng(seed)
+    assert is_recovered(rng, vertical(rng, 500, 0, 12), degrees, direction=direction)
+
+
+@given(SEEDS, st.floats(-180, 180))
+def test_two_tiers_of_vertical_lines_between_a_heading_and_a_footer(seed, degrees):
+    rng = np.random.default_rng(seed)
+    tiers = vertical(rng, 500, 0, 10) + vertical(rng, 500, 450, 10)
+    boxes = [(300, -50, 200, HEIGHT, 0), *tiers, (300, 900, 100, HEIGHT, 0)]
+    assert is_recovered(rng, boxes, degrees)
+
+
+@given(SEEDS)
+def test_vertical_lines_on_a_page_of_level_ones(seed):
+    rng = np.random.default_rng(seed)
+    verse = [(300 - 32 * i, 250 + 5 * (i % 2), HEIGHT, 200, 0) for i in range(3)]
+    assert is_recovered(rng, text(rng, 0, 0, 700, 4) + verse + text(rng, 0, 400, 700, 4))
+
+
+def test_narrow_digits_are_not_vertical_lines():
+    widths = [[6, 12, 12, 6], [12, 6, 12, 12], [6, 12, 6, 12]]
+    boxes = [(60 * x, 40 * y, w, HEIGHT, 0) for (y, x), w in np.ndenumerate(widths)]
+    assert is_recovered(np.random.default_rng(0), boxes)
+
+
+@given(SEEDS, st.floats(-180, 180))
+def test_right_to_left_columns(seed, degrees):
+    rng = np.random.default_rng(seed)
+    boxes = np.array(text(rng, 0, 0, 500, 6) + text(rng, 530, 0, 500, 6)) * (-1, 1, 1, 1, -1)
+    assert is_recovered(rng, boxes, degrees, direction="rtl")
+    assert is_recovered(rng, boxes, degrees, texts=["שלום"] * len(boxes))
+    assert not is_recovered(rng, boxes, degrees, texts=["שלום"] * len(boxes), direction="ltr")
+
+
+@pytest.mark.parametrize(
+    ("from_the_left", "direction", "expected"),
+    [
+        (None, "auto", [0, 1, 2, 3]),
+        (None, "rtl", [3, 2, 1, 0]),
+        ("1 2 3 4", "rtl", [3, 2, 1, 0]),
+        ("היום 25 עולם שלום", "auto", [3, 2, 1, 0]),
+        ("מאוד New York בעיר־הגדולה", "auto", [3, 1, 2, 0]),
+        ("greetings עולם שלום everyone", "auto", [0, 2, 1, 3]),
+    ],
+)
+def test_words_along_a_line(from_the_left, direction, expected):
+    words = box_corners(np.array([(50 * x, 0, 40, HEIGHT, 0) for x in range(4)]))
+    line = box_corners(np.array([(75, 0, 190, HEIGHT, 0)]))
+    texts = from_the_left and from_the_left.split()
+    assert word_order(words, np.zeros(4, int), line, texts, direction).tolist() == expected
 
 
 @pytest.mark.filterwarnings("error")

@@ -46,6 +46,11 @@ def test_gives_the_detectors_boxes(client, detector, kind):
     assert_same(client(PICTURES[kind]), detector(PICTURES[kind]))
 
 
+def test_text_is_read_beside_the_client(server, detector):
+    with Client(server.address, text=True) as client:
+        assert client(SMALL).texts == detector(SMALL).read(SMALL).texts != []
+
+
 def test_a_large_array_travels_as_png(client, detector, monkeypatch):
     monkeypatch.setattr(client, "most_raw_bytes", 1000)
     assert_same(client(SMALL), detector(SMALL))

@@ -55,6 +55,12 @@ def test_a_threshold_holds_for_one_request(server, detector):
     assert_same(server.rest("/v1/detect", JPEG)[1], usual, image="body")
 
 
+def test_text_is_read_for_the_request_that_asks(server, detector):
+    status, reply = server.rest("/v1/detect?text=true", JPEG)
+    assert status == 200 and reply["detections"][0]["text"] == "Corner"
+    assert_same(reply, detector(JPEG).read(JPEG), image="body")
+
+
 @pytest.mark.parametrize(
     ("query", "request_", "cause"),
     [

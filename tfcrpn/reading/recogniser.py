@@ -4,7 +4,7 @@ import functools
 import importlib.util
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -19,14 +19,15 @@ from tfcrpn.reading.direction import TALL
 Recogniser = Callable[[list[np.ndarray]], Sequence[str]]  # one text for each RGB crop
 
 MODEL_FILE = "models/PP-OCRv6_rec_small.onnx"
-LEAST_CONFIDENCE = 0.5  # the mean over a line's characters
+LEAST_CONFIDENCE = 0.5
 
 # In pixels of the network's input.
 HEIGHT = 48
 STRIDE = 8  # between two CTC frames
 WIDTH_STEP = 16  # only equal widths share a batch, so that no crop's text depends on another crop
 BATCH_WIDTH = 512  # summed over a batch. Beyond it the activations leave the cache, and it slows
-WIDEST = 3200  # attention is quadratic in the width, so longer lines are read in pieces
+WIDEST = 3200  # attention is quadratic in the width, so longer lines are read in windows
+OVERLAP = 320  # of two windows
 
 
 class PlacedText(str):
@@ -40,14 +41,11 @@ class PlacedText(str):
         return self
 
 
-class _Characters(NamedTuple):
-    labels: np.ndarray
-    positions: np.ndarray  # in pixels
-    confidences: np.ndarray
+class _Frames(NamedTuple):
+    """The likeliest label at each step along a strip, and its probability. Label 0 is the blank."""
 
-    @property
-    def confidence(self) -> float:
-        return float(self.confidences.sum()) / max(len(self.confidences), 1)
+    labels: np.ndarray
+    confidences: np.ndarray
 
 
 class _Model(NamedTuple):
@@ -71,17 +69,15 @@ def recognise(crops: Sequence[np.ndarray]) -> list[str]:
     """The text of each upright RGB crop of a line, or "" where there is none that it can read."""
     # The network reads vertical lines from their top, lying on their left side. A tall crop may
     # also be one narrow character, so it is read both ways.
-    views = [(index, crop) for index, crop in enumerate(crops)]
+    views = list(enumerate(crops))
     views += [(i, np.rot90(crop)) for i, crop in views if crop.shape[0] > TALL * crop.shape[1]]
     strips = [_resized(view) for _, view in views]
 
-    alphabet = load_recogniser().alphabet
     texts, best = [""] * len(crops), [LEAST_CONFIDENCE] * len(crops)
-    for (index, _), strip, read in zip(views, strips, _read_strips(strips), strict=True):
-        if read.confidence > best[index]:
-            text = "".join(alphabet[label] for label in read.labels.tolist())
-            texts[index] = PlacedText(text, read.positions / strip.shape[1])
-            best[index] = read.confidence
+    for (index, _), strip, frames in zip(views, strips, _read_strips(strips), strict=True):
+        text, confidence = _decode(frames, strip.shape[1])
+        if confidence > best[index]:
+            texts[index], best[index] = text, confidence
     return texts
 
 
@@ -109,55 +105,57 @@ def _resized(crop: np.ndarray) -> np.ndarray:
     return np.asarray(Image.fromarray(crop).resize((width, HEIGHT), Image.Resampling.BILINEAR))
 
 
-def _read_strips(strips: list[np.ndarray]) -> Iterator[_Characters]:
-    spans = [list(itertools.pairwise(_cuts(strip))) for strip in strips]
-    pieces = [strip[:, a:b] for strip, each in zip(strips, spans, strict=True) for a, b in each]
-    results = iter(_read_pieces(pieces))
-    for each in spans:
-        parts = [
-            (read.labels, read.positions + start, read.confidences)
-            for (start, _), read in zip(each, results, strict=False)
-        ]
-        yield _Characters(*map(np.concatenate, zip(*parts, strict=True)))
+def _decode(frames: _Frames, width: int) -> tuple[PlacedText, float]:
+    """Greedy CTC decoding. The confidence is the mean over the characters."""
+    labels, alphabet = frames.labels, load_recogniser().alphabet
+    starts = np.flatnonzero((labels != 0) & (np.diff(labels, prepend=0) != 0))
+    text = "".join(alphabet[label] for label in labels[starts].tolist())
+    confidence = frames.confidences[starts].sum() / max(len(starts), 1)
+    return PlacedText(text, (starts + 0.5) * STRIDE / width), confidence
 
 
-def _cuts(strip: np.ndarray) -> list[int]:
-    """The strip's two ends and, if it is too long, places between words at which to cut it."""
-    cuts = [0]
-    while strip.shape[1] - cuts[-1] > WIDEST:
-        start = cuts[-1] + WIDEST // 2
-        contrast = np.ptp(strip[:, start : start + WIDEST // 2 - HEIGHT, 1], axis=0)
-        cuts.append(start + int(np.convolve(contrast, np.ones(STRIDE), "valid").argmin()))
-    return [*cuts, strip.shape[1]]
+def _read_strips(strips: list[np.ndarray]) -> list[_Frames]:
+    windows = [_windows(strip) for strip in strips]
+    frames = iter(_read_windows([window for each in windows for window in each]))
+    return [functools.reduce(_joined, itertools.islice(frames, len(each))) for each in windows]
 
 
-def _read_pieces(pieces: list[np.ndarray]) -> list[_Characters]:
-    widths = [math.ceil(piece.shape[1] / WIDTH_STEP) * WIDTH_STEP for piece in pieces]
-    widest_first = sorted(range(len(pieces)), key=widths.__getitem__, reverse=True)
+def _windows(strip: np.ndarray) -> list[np.ndarray]:
+    starts = range(0, max(strip.shape[1] - OVERLAP, 1), WIDEST - OVERLAP)
+    return [strip[:, start : start + WIDEST] for start in starts]
+
+
+def _joined(left: _Frames, right: _Frames) -> _Frames:
+    """Joins two windows at a character that both read, near the middle of their overlap."""
+    count = OVERLAP // STRIDE
+    shared = right.labels[:count]
+    differs = (shared != left.labels[-count:]) | (shared == 0)
+    seam = (abs(np.arange(count) - count // 2) + count * differs).argmin()
+    return _Frames(*(np.r_[a[: seam - count], b[seam:]] for a, b in zip(left, right, strict=True)))
+
+
+def _read_windows(windows: list[np.ndarray]) -> list[_Frames]:
+    widths = [math.ceil(window.shape[1] / WIDTH_STEP) * WIDTH_STEP for window in windows]
+    widest_first = sorted(range(len(windows)), key=widths.__getitem__, reverse=True)
     batches = []
     for width, group in itertools.groupby(widest_first, widths.__getitem__):
         rows, size = list(group), max(BATCH_WIDTH // width, 1)
         batches += [rows[start : start + size] for start in range(0, len(rows), size)]
 
-    def read(rows: list[int]) -> list[_Characters]:
-        return _read_batch([pieces[row] for row in rows], widths[rows[0]])
+    def read(rows: list[int]) -> list[_Frames]:
+        return _read_batch([windows[row] for row in rows], widths[rows[0]])
 
     with ThreadPoolExecutor(usable_cores()) as pool:
         results = itertools.chain.from_iterable(pool.map(read, batches))
         by_row = dict(zip(widest_first, results, strict=True))
-    return [by_row[row] for row in range(len(pieces))]
+    return [by_row[row] for row in range(len(windows))]
 
 
-def _read_batch(pieces: list[np.ndarray], width: int) -> list[_Characters]:
-    batch = np.zeros((len(pieces), 3, HEIGHT, width), np.float32)
-    for row, piece in zip(batch, pieces, strict=True):
-        row[..., : piece.shape[1]] = piece.transpose(2, 0, 1)[::-1] / np.float32(127.5) - 1  # BGR
+def _read_batch(windows: list[np.ndarray], width: int) -> list[_Frames]:
+    batch = np.zeros((len(windows), 3, HEIGHT, width), np.float32)
+    for row, window in zip(batch, windows, strict=True):
+        row[..., : window.shape[1]] = window.transpose(2, 0, 1)[::-1] / np.float32(127.5) - 1  # BGR
     (chances,) = load_recogniser().session.run(None, {"x": batch})
-    return [_best_path(each) for each in chances]
-
-
-def _best_path(chances: np.ndarray) -> _Characters:
-    """Greedy CTC decoding of (frames, labels), in which label 0 is the blank."""
-    labels = chances.argmax(axis=1)
-    frames = np.flatnonzero((labels != 0) & (np.diff(labels, prepend=0) != 0))
-    return _Characters(labels[frames], (frames + 0.5) * STRIDE, chances[frames, labels[frames]])
+    labels = chances.argmax(axis=2)
+    confidences = np.take_along_axis(chances, labels[..., None], axis=2)[..., 0]
+    return list(map(_Frames, labels, confidences))

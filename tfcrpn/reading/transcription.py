@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -25,9 +26,7 @@ def transcribe(
 ) -> tuple[list[str], list[str]]:
     """The texts of the `words` (N, 4, 2), and of the `lines` (M, 4, 2) that `line` puts them in."""
     crops = [crop_quad(pixels, quad, MARGIN) for quad in lines]
-    texts = list(recogniser(crops)) if crops else []
-    if len(texts) != len(crops) or not all(isinstance(text, str) for text in texts):
-        raise UsageError(f"expected {len(crops)} strings from the recogniser, got {texts!r:.200}")
+    texts = _texts_of(crops, recogniser) if crops else []
 
     spans = spans_along(words, lines[line])
     order = np.lexsort((spans.sum(axis=1), line))
@@ -38,6 +37,14 @@ def transcribe(
         for row, part in zip(rows, _parts(text, shares, direction), strict=False):
             word_texts[row] = " ".join(part.split())
     return word_texts, [" ".join(text.split()) for text in texts]
+
+
+def _texts_of(crops: list[np.ndarray], recogniser: Recogniser) -> list[str]:
+    result = recogniser(crops)
+    texts = list(result) if isinstance(result, Iterable) and not isinstance(result, str) else []
+    if len(texts) != len(crops) or not all(isinstance(text, str) for text in texts):
+        raise UsageError(f"expected {len(crops)} strings from the recogniser, got {result!r:.200}")
+    return texts
 
 
 def _parts(text: str, spans: np.ndarray, direction: Direction) -> list[str]:

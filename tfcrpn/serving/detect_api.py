@@ -12,6 +12,7 @@ from PIL import EpsImagePlugin
 from tfcrpn.engines import Arrays
 from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import Page, Picture, count_pixels, pages
+from tfcrpn.reading.direction import Direction
 from tfcrpn.serving.errors import RequestError, invalid
 from tfcrpn.serving.export_detector import EXPORT_AGAIN, ExportDetector
 from tfcrpn.serving.model import Model
@@ -23,6 +24,8 @@ EpsImagePlugin.gs_binary = False  # an EPS file is a program, and Pillow would h
 
 class Options(msgspec.Struct, forbid_unknown_fields=True):
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    text: bool = False
+    direction: Direction = "auto"
 
 
 class Input(NamedTuple):
@@ -35,7 +38,10 @@ class JobDetector(ExportDetector):
     """Runs the loaded export, within one request's deadline."""
 
     def __init__(self, job: Job, model: Model, options: Options) -> None:
-        super().__init__(options.threshold)
+        try:
+            super().__init__(options.threshold, options.text, options.direction)
+        except ModuleNotFoundError as error:
+            raise RequestError(StatusCode.FAILED_PRECONDITION, str(error)) from None
         self._job, self._model = job, model
 
     def _predict(self, signature: str, inputs: Arrays) -> Arrays:
@@ -68,7 +74,7 @@ def _options(parameters: Parameters) -> Options:
     try:
         return msgspec.convert(dict(parameters), Options, strict=False)
     except msgspec.ValidationError as error:
-        known = " and ".join(Options.__struct_fields__)
+        known = ", ".join(Options.__struct_fields__)
         raise invalid(f"{error}; the parameters are {known}") from None
 
 
