@@ -5,12 +5,15 @@ whatever touches pixels on slow kernels and one thread, and resizes them in floa
 """
 
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.schema_py_generated import BuiltinOperator, TensorType
+from ai_edge_litert.schema_py_generated import BuiltinOperator as Op
+from ai_edge_litert.schema_py_generated import TensorType
+
+RESIZING = [Op.CAST, Op.RESIZE_BILINEAR, Op.ADD, Op.CAST]  # to float, and rounded back
 
 
 def quantise_pixels(model: schema.ModelT) -> None:
     dequantise = schema.OperatorCodeT()
-    dequantise.builtinCode = dequantise.deprecatedBuiltinCode = BuiltinOperator.DEQUANTIZE
+    dequantise.builtinCode = dequantise.deprecatedBuiltinCode = Op.DEQUANTIZE
     model.operatorCodes.append(dequantise)
     kinds = [code.builtinCode for code in model.operatorCodes]
 
@@ -21,21 +24,19 @@ def quantise_pixels(model: schema.ModelT) -> None:
             steps.scale, steps.zeroPoint = [1.0], [0]
         _resize_bytes(graph, kinds, pixels)
         for op in graph.operators:
-            is_cast = kinds[op.opcodeIndex] == BuiltinOperator.CAST and op.inputs[0] in pixels
+            is_cast = kinds[op.opcodeIndex] == Op.CAST and op.inputs[0] in pixels
             if is_cast and graph.tensors[op.outputs[0]].type == TensorType.FLOAT32:
                 op.opcodeIndex, op.builtinOptionsType, op.builtinOptions = len(kinds) - 1, 0, None
 
 
 def _resize_bytes(graph: schema.SubGraphT, kinds: list[int], pixels: set[int]) -> None:
-    """Makes one operator of casting pixels to float, resizing, adding a half and casting back."""
     makers = {output: op for op in graph.operators for output in op.outputs}
-    wanted = ["CAST", "ADD", "RESIZE_BILINEAR", "CAST"]
     for last in list(graph.operators):
         chain = [last]
-        while len(chain) < 4 and len(chain[-1].inputs) and chain[-1].inputs[0] in makers:
-            chain.append(makers[chain[-1].inputs[0]])
-        if [kinds[op.opcodeIndex] for op in chain] == [getattr(BuiltinOperator, k) for k in wanted]:
-            _, add, resize, first = chain
+        while len(chain) < 4 and chain[0].inputs[0] in makers:
+            chain.insert(0, makers[chain[0].inputs[0]])
+        if [kinds[op.opcodeIndex] for op in chain] == RESIZING:
+            first, resize, add, _ = chain
             if {first.inputs[0], last.outputs[0]} <= pixels:
-                resize.inputs, resize.outputs = [first.inputs[0], resize.inputs[1]], last.outputs
+                resize.inputs, resize.outputs = [first.inputs[0], *resize.inputs[1:]], last.outputs
                 graph.operators = [op for op in graph.operators if op not in (first, add, last)]

@@ -5,6 +5,7 @@ too fine to box, that region is searched at a larger scale. Where there seems to
 thumbnail pass looks for one word that fills the frame.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,13 @@ class Passes(NamedTuple):
     highs: KerasTensor  # (N, 2)
 
 
+class View(NamedTuple):
+    """A picture at some scale."""
+
+    image: KerasTensor
+    factor: KerasTensor  # that leads back to the picture's own pixels
+
+
 def find_text(
     pipeline: Pipeline,
     pixels: KerasTensor,
@@ -70,7 +78,7 @@ def find_text(
     """
     redact, upright = (ops.convert_to_tensor(flag, "bool") for flag in (redact, upright))
     threshold = ops.where(redact, ops.minimum(threshold, REDACTION_THRESHOLD), threshold)
-    words, lines, regions = _at_every_scale(pipeline, pixels, threshold, scale, redact)
+    words, lines, regions, view = _at_every_scale(pipeline, pixels, threshold, scale, redact)
     words, line, lines = words_in_lines(words, lines, pipeline.decoding.line_fill)
 
     starts = orientation.upright_starts(lines.quads)
@@ -78,7 +86,7 @@ def find_text(
         with runtime.frozen(classifier):
             starts = runtime.branch(
                 ~upright & (ops.shape(lines.scores)[0] > 0),
-                lambda: orientation.read_starts(classifier, pixels, lines.quads),
+                lambda: orientation.read_starts(classifier, view.image, lines.quads / view.factor),
                 lambda: starts,
             )
     line_quads = start_at(lines.quads, starts)
@@ -100,23 +108,50 @@ def _at_every_scale(
     threshold: KerasTensor,
     factor: KerasTensor,
     redact: KerasTensor,
-) -> tuple[Boxes, Boxes, KerasTensor]:
-    """The words, the lines and, with `redact`, everything that any pass took for text."""
+) -> tuple[Boxes, Boxes, KerasTensor, View]:
+    """The words, the lines, what `redact` is to cover, and a view that shows them all clearly."""
     decoding, size = pipeline.decoding, size_of(pixels)
     extent = ops.cast(ops.flip(size, 0), "float32")
     usual, side = factor * usual_scale(size, decoding), ops.min(extent)
     overview, thumbnail = OVERVIEW / side, THUMBNAIL / side
     is_multiscale = not decoding.short_side  # the papers' recipes fix one size
+    forward = runtime.traced_once(pipeline.find, "float32")
+
+    def find(tile: KerasTensor) -> Findings:
+        return forward(tile, threshold)
 
     def whole(scale: KerasTensor, is_wanted: KerasTensor) -> Passes:
         return _one_pass(scale, 0 * extent, extent, is_wanted)
 
+    def closer(found: Findings, scale: KerasTensor) -> Passes:
+        # Redaction goes on to full resolution whatever this pass shows.
+        is_allowed = (scale >= usual) & ~(redact & (scale < 1)) & is_multiscale
+        return _closer_pass(found.areas, scale, CLOSEST * factor, is_allowed, decoding)
+
+    def with_regions(regions: KerasTensor, found: Findings, least: KerasTensor) -> KerasTensor:
+        return runtime.branch(
+            redact, lambda: ops.concatenate([regions, _regions(found, least)]), lambda: regions
+        )
+
+    reduced = View(*scaled(pixels, usual))
+    first = _in_pixels(tile_by_tile(reduced.image, find, is_usual=True), reduced.factor, 0.0)
+    is_large = ops.max(first.areas.heights, initial=0) * usual >= LARGE
+    is_blank = ops.equal(ops.shape(first.words.scores)[0] + ops.shape(first.lines.scores)[0], 0)
+    passes = together(
+        whole(1.0, redact & (usual < 1)),
+        whole(overview, (is_large | redact) & (overview < usual / 2) & is_multiscale),
+        whole(thumbnail, (is_blank | redact) & (thumbnail < usual) & is_multiscale),
+        closer(first, usual),
+    )
+    # Coarser passes need not go back to what may be a very large picture.
+    view = runtime.branch(
+        ops.any(passes.scales > usual), lambda: View(pixels, ops.array(1.0)), lambda: reduced
+    )
+
     def add_pass(passes: Passes, words: Boxes, lines: Boxes, regions: KerasTensor) -> tuple:
         scale, low, high = (field[0] for field in passes)
-        passes = Passes(*(field[1:] for field in passes))
-        found = _search_region(pipeline, pixels, threshold, scale, low, high, lines)
-
-        is_coarser, is_first = scale < usual, ops.equal(scale, usual)
+        found = _search_region(view, find, scale, low, high, lines)
+        is_coarser = scale < usual
         is_thumbnail = is_coarser & ops.equal(scale, thumbnail)
         least = ops.where(is_thumbnail, FILLING * side, LARGE / ops.maximum(scale, usual))
 
@@ -127,33 +162,16 @@ def _at_every_scale(
             large = where(heights(coarse.quads) >= least, coarse)
             return together(where(~is_near, old), reconciled(large, fine))
 
-        words, lines = runtime.branch(
-            is_first,
-            lambda: (found.words, found.lines),
-            lambda: (merged(words, found.words), merged(lines, found.lines)),
+        return (
+            together(Passes(*(field[1:] for field in passes)), closer(found, scale)),
+            merged(words, found.words),
+            merged(lines, found.lines),
+            with_regions(regions, found, ops.where(is_coarser, least, 0.0)),
         )
-        regions = runtime.branch(
-            redact,
-            lambda: ops.concatenate([regions, _regions(found, ops.where(is_coarser, least, 0.0))]),
-            lambda: regions,
-        )
-        if is_multiscale:
-            is_large = ops.max(found.areas.heights, initial=0) * scale >= LARGE
-            is_blank = ops.equal(ops.shape(words.scores)[0] + ops.shape(lines.scores)[0], 0)
-            wants_overview = is_first & (is_large | redact) & (overview < usual / 2)
-            # Redaction goes on to full resolution whatever this pass shows.
-            may_close_in = ~is_coarser & ~(redact & (scale < 1))
-            passes = together(
-                passes,
-                whole(overview, wants_overview),
-                whole(thumbnail, is_first & (is_blank | redact) & (thumbnail < usual)),
-                _closer_pass(found.areas, scale, CLOSEST * factor, may_close_in, decoding),
-            )
-        return passes, words, lines, regions
 
-    first = together(whole(usual, True), whole(1.0, redact & (usual < 1)))
-    start = first, no_boxes(), no_boxes(), no_boxes().quads
-    return runtime.repeat(lambda passes, *_: ops.shape(passes.scales)[0] > 0, add_pass, start)[1:]
+    start = passes, first.words, first.lines, with_regions(no_boxes().quads, first, 0.0)
+    _, *found = runtime.repeat(lambda passes, *_: ops.shape(passes.scales)[0] > 0, add_pass, start)
+    return *found, view
 
 
 def _one_pass(
@@ -164,9 +182,8 @@ def _one_pass(
 
 
 def _search_region(
-    pipeline: Pipeline,
-    pixels: KerasTensor,
-    threshold: KerasTensor,
+    view: View,
+    find: Callable[[KerasTensor], Findings],
     scale: KerasTensor,
     low: KerasTensor,
     high: KerasTensor,
@@ -176,12 +193,18 @@ def _search_region(
     lows, highs = bounds(where(reaches(known.quads, low, high), known).quads)
     low = ops.minimum(low, ops.min(lows, axis=0, initial=np.inf)) - CONTEXT / scale
     high = ops.maximum(high, ops.max(highs, axis=0, initial=0)) + CONTEXT / scale
-    low, high = ops.cast(ops.relu(low), "int32"), ops.cast(high + 1, "int32")
+    low, high = (
+        ops.cast(x, "int32") for x in (ops.relu(low) / view.factor, high / view.factor + 1)
+    )
     (left, top), (right, bottom) = runtime.sides(low), runtime.sides(high)
-    image, factors = scaled(pixels[top:bottom, left:right], scale)
-    words, lines, text = tile_by_tile(image, lambda tile: pipeline.find(tile, threshold))
-    found = Findings(words, lines, text._replace(heights=text.heights / scale))
-    return found.moved(factors, ops.cast(low, "float32"))
+    image, factor = scaled(view.image[top:bottom, left:right], scale * view.factor)
+    shift = ops.cast(low, "float32") * view.factor
+    return _in_pixels(tile_by_tile(image, find), factor * view.factor, shift)
+
+
+def _in_pixels(found: Findings, factor: KerasTensor, shift: KerasTensor) -> Findings:
+    text = found.areas._replace(heights=found.areas.heights * factor)
+    return found._replace(areas=text).moved(factor, shift)
 
 
 def _closer_pass(

@@ -8,6 +8,7 @@ from tfcrpn.config import COARSEST_STRIDE, PADDING_GREY, Decoding
 from tfcrpn.ops import runtime
 
 MOST_ENLARGEMENT = 2.0
+NEARLY = 0.06  # a scale this close to 1 is not worth the blur and the time of resizing
 STRIP = 64  # rows that are resized at a time. It rounds a scale by up to 1%
 WIDEST = 16 / 9  # longer pictures are sized as if this were their shape, or a scroll would vanish
 
@@ -19,47 +20,45 @@ def size_of(pixels: KerasTensor) -> KerasTensor:
 
 def usual_scale(size: KerasTensor, decoding: Decoding) -> KerasTensor:
     short, long = ops.cast(ops.min(size), "float32"), ops.cast(ops.max(size), "float32")
-    if decoding.short_side:
-        wanted = decoding.short_side / short
-    else:
-        wanted = ops.clip(ops.sqrt(decoding.min_pixels / (short * long)), 1.0, MOST_ENLARGEMENT)
     most = math.sqrt(decoding.max_pixels) * ops.rsqrt(short * ops.minimum(long, WIDEST * short))
-    return ops.minimum(wanted, most)
+    if decoding.short_side:
+        return ops.minimum(decoding.short_side / short, most)
+    wanted = ops.clip(ops.sqrt(decoding.min_pixels / (short * long)), 1.0, MOST_ENLARGEMENT)
+    scale = ops.minimum(wanted, most)
+    return ops.where(ops.abs(scale - 1) < NEARLY, 1.0, scale)
 
 
 def scaled(pixels: KerasTensor, scale: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
-    """The uint8 picture at very nearly `scale`, and the exact factor that leads back from it."""
-    # Bilinear steps of at most a half skip no pixel, and beat an antialiasing filter's speed.
-    halvings = ops.relu(ops.ceil(-ops.log(scale) / math.log(2)) - 1)
-    reduction = ops.power(2.0, halvings)
-    rows = ops.cast(ops.round(STRIP / (scale * reduction)), "int32")
-    factor = reduction * ops.cast(rows, "float32") / STRIP
+    """The uint8 picture at very nearly `scale`, and the exact factor that leads back from it.
 
-    def scaled_first_axis(image: KerasTensor) -> KerasTensor:
-        def halve(left: KerasTensor, image: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
-            return left - 1, _in_strips(image, 2 * STRIP)
-
-        _, image = runtime.repeat(lambda left, _: left > 0, halve, (halvings, image))
-        return _in_strips(image, rows)
-
-    def resized() -> KerasTensor:
-        columns = scaled_first_axis(ops.transpose(scaled_first_axis(pixels), (1, 2, 0)))
-        width, _, height = ops.shape(columns)
-        return ops.reshape(ops.transpose(columns, (2, 0, 1)), (height, width, 3))
-
-    return runtime.branch(ops.equal(factor, 1), lambda: pixels, resized), factor
-
-
-def _in_strips(image: KerasTensor, rows: KerasTensor | int) -> KerasTensor:
-    """Makes STRIP rows of every so many `rows`.
-
-    LiteRT resizes eight times as fast where the result has a fixed size and many channels.
+    Along each axis, a first step averages two rows of each group of rows, and a bilinear one does
+    the rest. So no pixel is skipped down to a third of the size, and 16 are blended beyond it.
     """
-    count, *rest = ops.shape(image)
-    whole = ops.minimum(ops.arange((count + rows - 1) // rows * rows, dtype="int32"), count - 1)
-    strips = ops.reshape(runtime.take(image, whole), (-1, rows, 1, rest[0] * rest[1]))
-    resized = ops.reshape(runtime.resized(strips, (STRIP, 1)), (-1, *rest))
-    return resized[: (count * STRIP + rows - 1) // rows]
+    group = ops.maximum(ops.cast(1 / scale, "int32"), 1)
+    strip = ops.cast(ops.round(STRIP / (scale * ops.cast(group, "float32"))), "int32")
+    is_unchanged = ops.equal(group * strip, STRIP)
+    taps = ops.stack([group // 4, group - 1 - group // 4])[: ops.minimum(group, 2)]
+
+    def first_axis(image: KerasTensor) -> KerasTensor:
+        count, *rest = ops.shape(image)
+        # A branch round all this would copy the picture. So there is a token strip to work on.
+        groups = strip * ops.where(is_unchanged, 1, _divided_up(count, group * strip))
+        rows = ops.expand_dims(group * ops.arange(groups, dtype="int32"), 1) + taps
+        image = runtime.take(image, ops.minimum(rows, count - 1))
+        # LiteRT resizes eight times as fast if the result has a fixed size and many channels.
+        for before, after in ((ops.size(taps), 1), (strip, STRIP)):
+            strips = ops.reshape(image, (-1, before, 1, rest[0] * rest[1]))
+            image = runtime.resized(strips, (after, 1))
+        return ops.reshape(image, (-1, *rest))
+
+    image = ops.transpose(first_axis(ops.transpose(first_axis(pixels), (1, 2, 0))), (2, 0, 1))
+    height, width = runtime.sides(_divided_up(size_of(pixels) * STRIP, group * strip))
+    image = runtime.branch(is_unchanged, lambda: pixels, lambda: image[:height, :width])
+    return image, ops.cast(group * strip, "float32") / STRIP
+
+
+def _divided_up(numerator: KerasTensor, denominator: KerasTensor) -> KerasTensor:
+    return (numerator + denominator - 1) // denominator
 
 
 def padded(image: KerasTensor) -> KerasTensor:

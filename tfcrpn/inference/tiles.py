@@ -29,37 +29,56 @@ WIDEST_TILE = 2560  # tiles are as wide as may be, because most lines of text ar
 OVERLAP = 256  # each tile sees half of this beyond the part that it answers for
 
 
-def tile_by_tile(image: KerasTensor, find: Callable[[KerasTensor], Findings]) -> Findings:
-    """What `find` finds in all the tiles of a uint8 (height, width, 3) picture, each box once."""
+def tile_by_tile(
+    image: KerasTensor, find: Callable[[KerasTensor], Findings], *, is_usual: bool = False
+) -> Findings:
+    """What `find` finds in all the tiles of a uint8 (height, width, 3) picture, each box once.
+
+    `is_usual` marks the pass that every picture gets, which is worth a larger graph.
+    """
     size = size_of(image)
     columns, x_step = _divided(size[1], WIDEST_TILE)
     rows, y_step = _divided(size[0], TILE_PIXELS // ops.minimum(x_step + OVERLAP, size[1]))
     counts, steps = ops.stack([columns, rows]), ops.stack([x_step, y_step])
+    count = rows * columns
+
+    def place_of(number: KerasTensor) -> KerasTensor:
+        return ops.stack([number % columns, number // columns])
+
+    def find_in(number: KerasTensor) -> Findings:
+        low = place_of(number) * steps
+        (left, top), (right, bottom) = runtime.sides(low), runtime.sides(low + steps + OVERLAP)
+        return find(image[top:bottom, left:right])
+
+    def own_part(number: KerasTensor, found: Findings) -> Findings:
+        place = place_of(number)
+        corner, step = ops.cast(place * steps, "float32"), ops.cast(steps, "float32")
+        low = ops.where(place > 0, corner + OVERLAP // 2, -np.inf)
+        high = ops.where(place < counts - 1, corner + step + OVERLAP // 2, np.inf)
+        return Findings(*(where(reaches(x.quads, low, high), x) for x in found.moved(1.0, corner)))
 
     def add_tile(number: KerasTensor, earlier: Findings) -> tuple[KerasTensor, Findings]:
-        place = ops.stack([number % columns, number // columns])
-        low, high = place * steps, (place + 1) * steps + OVERLAP
-        (left, top), (right, bottom) = runtime.sides(low), runtime.sides(high)
-        found = find(image[top:bottom, left:right])
+        found = find_in(number)
 
         def stitched() -> Findings:
-            own_low = ops.where(place > 0, ops.cast(low + OVERLAP // 2, "float32"), -np.inf)
-            own_high = ops.cast(high - OVERLAP // 2, "float32")
-            own_high = ops.where(place < counts - 1, own_high, np.inf)
-            words, lines, text = (
-                where(reaches(each.quads, own_low, own_high), each)
-                for each in found.moved(1.0, ops.cast(low, "float32"))
-            )
+            words, lines, text = own_part(number, found)
             return Findings(
                 _joined(earlier.words, words),
                 _joined(earlier.lines, lines),
                 together(earlier.areas, text),
             )
 
-        return number + 1, runtime.branch(rows * columns > 1, stitched, lambda: found)
+        return number + 1, runtime.branch(count > 1, stitched, lambda: found)
 
-    start = ops.array(0, "int32"), Findings(no_boxes(), no_boxes(), TextAreas(*no_boxes()))
-    return runtime.repeat(lambda number, _: number < rows * columns, add_tile, start)[1]
+    def tiles_from(number: int, earlier: Findings) -> Findings:
+        start = ops.array(number, "int32"), earlier
+        return runtime.repeat(lambda number, _: number < count, add_tile, start)[1]
+
+    if is_usual and runtime.is_for_litert():
+        # LiteRT allocates a loop's memory anew on every call, and most pictures are one tile.
+        first = find_in(0)
+        return runtime.branch(count > 1, lambda: tiles_from(1, own_part(0, first)), lambda: first)
+    return tiles_from(0, Findings(no_boxes(), no_boxes(), TextAreas(*no_boxes())))
 
 
 def _divided(length: KerasTensor, longest: KerasTensor | int) -> tuple[KerasTensor, KerasTensor]:

@@ -28,7 +28,11 @@ def has_free_shapes() -> bool:
 
 def has_tensorflow_kernels() -> bool:
     """Whether TensorFlow's own kernels will run this code, and not XLA's, JAX's or LiteRT's."""
-    return has_free_shapes() and not _is_for_litert.get()
+    return has_free_shapes() and not is_for_litert()
+
+
+def is_for_litert() -> bool:
+    return _is_for_litert.get()
 
 
 @contextlib.contextmanager
@@ -60,8 +64,6 @@ def repeat(condition: Callable[..., KerasTensor], step: Callable[..., Any], stat
 
 
 def _loop_shape(x: KerasTensor) -> "tf.TensorShape":
-    if x.dtype == tf.uint8:  # only a picture has further axes that vary
-        return tf.TensorShape([None] * x.shape.rank)
     return tf.TensorShape([None, *x.shape[1:]] if x.shape.rank else [])
 
 
@@ -113,7 +115,7 @@ def doubled(maps: KerasTensor) -> KerasTensor:
     """(B, H, W, C) at twice the size, by repeating each cell."""
     if not ON_TENSORFLOW:  # JAX's resize has a slow scatter as gradient
         return keras.ops.repeat(keras.ops.repeat(maps, 2, 1), 2, 2)
-    if _is_for_litert.get():  # whose resize to a free size is slow, and uses one thread
+    if is_for_litert():  # whose resize to a free size is slow, and uses one thread
         return tf.nn.depth_to_space(tf.concat([maps] * 4, -1), 2)
     return tf.image.resize(maps, 2 * tf.shape(maps)[1:3], "nearest")
 
@@ -162,6 +164,12 @@ def compile_for_any_size(function: Callable[..., T], *scalars: str) -> Callable[
         return function
     signature = [tf.TensorSpec([None, None, 3], tf.uint8), *(tf.TensorSpec([], s) for s in scalars)]
     return tf.function(function, signature, autograph=False, jit_compile=False)
+
+
+def traced_once(function: Callable[..., T], *scalars: str) -> Callable[..., T]:
+    """`compile_for_any_size`, for a function that one graph calls in several places."""
+    is_tracing = ON_TENSORFLOW and tf.inside_function()
+    return compile_for_any_size(function, *scalars) if is_tracing else function
 
 
 def compile_per_size(model: keras.Model, function: Callable[[Any], T]) -> Callable[[Any], T]:
