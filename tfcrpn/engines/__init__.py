@@ -1,12 +1,13 @@
 """The ways to run the inference graph: LiteRT on CPUs, and Keras for everything else."""
 
-from typing import NamedTuple, Protocol, Self
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 from tfcrpn.config import Decoding
 
-Arrays = dict[str, np.ndarray]
+if TYPE_CHECKING:  # `tfcrpn --help` comes through here
+    import numpy as np
+
+Arrays = dict[str, "np.ndarray"]
 
 
 class Options(NamedTuple):
@@ -23,6 +24,8 @@ class Options(NamedTuple):
         return cls(decoding.thresholds.get(decoding.proposals, 0.5), decoding.scale)
 
     def arrays(self) -> Arrays:
+        import numpy as np
+
         dtypes = (np.float32, np.float32, bool, bool)
         return dict(zip(self._fields, map(np.array, self, dtypes), strict=True))
 
@@ -33,5 +36,5 @@ class Engine(Protocol):
     name: str
     concurrency: int  # how many pictures it works on at once
 
-    def __call__(self, pixels: np.ndarray, options: Options) -> Arrays:
+    def __call__(self, pixels: "np.ndarray", options: Options) -> Arrays:
         """The fields of `tfcrpn.inference.boxes.Text`, for a uint8 (height, width, 3) picture."""

@@ -9,7 +9,7 @@ from tfcrpn.ops import runtime
 
 MOST_ENLARGEMENT = 2.0
 NEARLY = 0.06  # a scale this close to 1 is not worth the blur and the time of resizing
-STRIP = 64  # rows that are resized at a time. It rounds a scale by up to 1%
+STRIP = 64  # rows that are resized at a time. It rounds a scale of 2 by up to 1.6%
 WIDEST = 16 / 9  # longer pictures are sized as if this were their shape, or a scroll would vanish
 
 
