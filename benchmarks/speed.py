@@ -1,26 +1,26 @@
-"""Times tfcrpn and PP-OCRv6 small in turn, each from JPEG file to boxes. See docs/figures.md."""
+"""Times tfcrpn and PP-OCRv6 small in turn, each from file to boxes. See docs/figures.md."""
 
 import argparse
 import collections
 import os
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from tfcrpn.cli.options import add_model_options, load_local_detector, start_keras
+from tfcrpn.cli.options import add_model_options, load_local_detector
 from tfcrpn.images import find_images, read_image
-
-if TYPE_CHECKING:
-    from tfcrpn import Detector
 
 Way = Callable[[Any], object]
 
 TURN = 10  # pictures; shorter turns would time one library beside another's spinning threads
+SIZES = {"thumbnail": (160, 90), "12 megapixels": (4608, 2592)}
 DETECTION_ONLY = {"Global.use_cls": False, "Global.use_rec": False, "Global.log_level": "error"}
 PEER_PROGRAM = f"""
 import sys
@@ -67,7 +67,6 @@ def run_python(*arguments: object) -> tuple[float, float]:
 def cold_starts(model: str, files: Sequence[Path]) -> None:
     detect = "-m", "tfcrpn", "detect", "--model", model
     runs = {
-        "tfcrpn detect, first ever": (*detect, files[0]),
         "tfcrpn detect": (*detect, files[0]),
         f"tfcrpn detect, {len(files)} photos": (*detect, *files),
         "tfcrpn --help": ("-m", "tfcrpn", "--help"),
@@ -77,55 +76,61 @@ def cold_starts(model: str, files: Sequence[Path]) -> None:
         print("{:30} {:5.1f} s, peak {:4.0f} MB".format(name, *run_python(*arguments)))
 
 
-def stages(detector: "Detector") -> dict[str, Way]:
-    """Ways that each go one stage further than the last."""
-    start_keras()
-    from tfcrpn.ops.runtime import compile_for_any_size
+def lite_megabytes(folder: Path) -> float:
+    """The size of a new virtual environment with the lite install, pip and all."""
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    lite = Path(__file__).parents[1] / "lite"
+    subprocess.run([folder / "bin/pip", "install", "--quiet", lite], check=True)
+    return sum(file.lstat().st_size for file in folder.rglob("*")) / 1e6
 
-    pipeline = detector.keras_engine.pipeline
 
-    def up_to(*fields: str) -> Way:
-        def look(pixels: Any) -> list[object]:
-            seen = pipeline(pixels)
-            return [getattr(seen, field) for field in fields]
+def resized_copies(photos: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
+    copies = collections.defaultdict(list)
+    for name, size in SIZES.items():
+        for number, photo in enumerate(photos):
+            copies[name].append(folder / f"{name} {number}.jpg")
+            Image.open(photo).resize(size).save(copies[name][-1], quality=90)
+    return copies
 
-        compiled = compile_for_any_size(look)
-        return lambda file: compiled(read_image(file))
 
-    return {
-        "reading the JPEG": read_image,
-        "network": up_to("corner_maps", "score_logits"),
-        "proposals": up_to("proposals"),
-        "RoI head": up_to("candidates"),
-        "NMS": up_to("detections"),
-        "direction, more looks, order": detector,
-    }
+def compare(name: str, ways: Mapping[str, Way], files: Sequence[Path]) -> None:
+    print(f"{name}, {len(files)} files:")
+    times = in_turns(ways, files)
+    for way, each in times.items():
+        median, slow = np.percentile(each, [50, 90])
+        ratio = median / np.median(times["tfcrpn"])
+        print(f"  {way:28} median {median:6.1f} ms, p90 {slow:6.1f} ms, {ratio:5.2f}x our time")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--count", type=int, default=100)
-    parser.add_argument("--model", default="words")
+    add = parser.add_argument
+    add("photos", type=Path, help="a folder of 720p JPEGs")
+    add("--forms", type=Path, metavar="DIR", help="a folder of scanned forms")
+    add("--page", type=Path, metavar="FILE", help="a page of 1,000 words")
+    add("--count", type=int, default=100, help="of photos, and at most of forms")
+    add("--lite", action="store_true", help="also measure a new lite install")
+    add("--model", default="words")
     add_model_options(parser)
     args = parser.parse_args()
-    files = find_images(args.folder)[: args.count]
+    photos = find_images(args.photos)[: args.count]
+    cold_starts(args.model, photos)  # first, because a child's peak starts at its parent's
 
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["TFCRPN_CACHE_DIR"] = cache
-        cold_starts(args.model, files)  # first, because a child's peak starts at its parent's
-        detector = load_local_detector(args)
-
-    times = in_turns({"tfcrpn": detector} | peers(), files)
-    for name, each in times.items():
-        median, slow = np.percentile(each, [50, 90])
-        ratio = median / np.median(times["tfcrpn"])
-        print(f"{name:30} median {median:6.1f} ms, p90 {slow:6.1f} ms, {ratio:.2f}x our time")
-
-    before = 0.0
-    for name, each in in_turns(stages(detector), files).items():
-        print(f"{name:30} {np.median(each) - before:+6.1f} ms")
-        before = np.median(each)
+    detector = load_local_detector(args)
+    print(f"engine: {detector.engine.name}")
+    ways = {"tfcrpn": detector, "of which reading the file": read_image} | peers()
+    with tempfile.TemporaryDirectory() as scratch:
+        sets = {
+            "720p photos": photos,
+            "forms": find_images(args.forms)[: args.count] if args.forms else [],
+            "1,000 words": [args.page] * TURN if args.page else [],
+            **resized_copies(photos[:TURN], Path(scratch)),
+        }
+        for name, files in sets.items():
+            if files:
+                compare(name, ways, files)
+        if args.lite:
+            print(f"lite environment: {lite_megabytes(Path(scratch, 'lite')):.0f} MB")
 
 
 if __name__ == "__main__":

@@ -8,27 +8,21 @@ import time
 from pathlib import Path
 
 import numpy as np
-from benchmark_serving import serving
 from PIL import Image
-from speed import Way, in_turns, peers, run_python
+from serving_speed import serving
+from speed import Way, in_turns, peers, resized_copies, run_python
 
 from tfcrpn import Client, Detector
 
 REPEATS = 10
+SERVER_CAP = 8000  # megabytes
 
 
-def write_inputs(photo: Path, page: Path, folder: Path) -> dict[str, Path]:
-    inputs = {"720p": photo, "1,000 words": page}
-    for name, size in {"thumbnail": (160, 90), "12 MP": (4608, 2592)}.items():
-        inputs[name] = folder / f"{name}.jpg"
-        Image.open(photo).resize(size).save(inputs[name], quality=90)
-    return inputs
-
-
-def command_milliseconds(file: Path, folder: Path) -> float:
+def command_milliseconds(model: str, file: Path, folder: Path) -> float:
     """For each picture of a folder, beyond the start-up."""
     copies = [shutil.copy(file, folder / f"{n}{file.suffix}") for n in range(3 * REPEATS + 1)]
-    one, all_ = (run_python("-m", "tfcrpn", "detect", *some)[0] for some in (copies[:1], copies))
+    detect = "-m", "tfcrpn", "detect", "--model", model
+    one, all_ = (run_python(*detect, *some)[0] for some in (copies[:1], copies))
     return 1000 * (all_ - one) / (len(copies) - 1)
 
 
@@ -48,34 +42,31 @@ def main() -> None:
     parser.add_argument("photo", type=Path, help="a 720p JPEG")
     parser.add_argument("page", type=Path, help="a page of 1,000 words")
     parser.add_argument("--sizes", type=int, default=1000)
-    parser.add_argument("--port", type=int, default=18500, help="the first of four")
+    parser.add_argument("--port", type=int, default=18500, help="the first of two")
+    parser.add_argument("--model", default="words")
     args = parser.parse_args()
-    run_python("-m", "tfcrpn", "detect", args.photo)  # fills the cache
-    detector = Detector.load()
+    detector = Detector.load(args.model)
     stream(detector, args.photo, args.sizes)
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        run_python("-m", "tfcrpn", "export", "--out", folder / "native", "--native-ops")
-        run_python("-m", "tfcrpn", "export", "--out", folder / "stock")
-        with (
-            serving(folder / "native", args.port) as native,
-            serving(folder / "stock", args.port + 2) as stock,
-        ):
+        files = {"720p": args.photo, "1,000 words": args.page}
+        files |= {name: copy for name, (copy,) in resized_copies([args.photo], folder).items()}
+        run_python("-m", "tfcrpn", "export", "--model", args.model, "--out", folder / "export")
+        with serving(folder / "export", args.port, SERVER_CAP) as server:
             ways: dict[str, Way] = {
                 "Detector": detector,
-                "gRPC": Client(native.address),
-                "REST": lambda file: native.predict(file.read_bytes()),
-                "gRPC, stock ops": Client(stock.address),
+                "gRPC": Client(server.address),
+                "REST": lambda file: server.detect(file.read_bytes()),
                 "PP-OCRv6 small": next(iter(peers().values())),
             }
-            for name, file in write_inputs(args.photo, args.page, folder).items():
+            for name, file in files.items():
                 samples = in_turns(ways, [file] * REPEATS)
                 times = {way: float(np.median(each)) for way, each in samples.items()}
                 began = time.perf_counter()
                 list(detector.map([file] * REPEATS))
                 times["map"] = 1000 * (time.perf_counter() - began) / REPEATS
-                times["tfcrpn detect"] = command_milliseconds(file, folder)
+                times["tfcrpn detect"] = command_milliseconds(args.model, file, folder)
                 print(f"{name}:", ", ".join(f"{way} {ms:.0f} ms" for way, ms in times.items()))
 
 

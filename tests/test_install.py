@@ -74,6 +74,7 @@ def test_the_lite_wheel_detects_with_only_its_own_dependencies(source, tmp_path,
     assert "+lite" in info and "engine: LiteRT" in info and str(site) in info
     finish(tfcrpn("detect", SAMPLE, "--out", "found", "--draw", "--crops"))
     finish(tfcrpn("detect", SAMPLE, "--out", "redacted", "--redact"))
+    finish(tfcrpn("detect", SAMPLE, "--out", "labelled", "--format", "paddleocr"))
     assert len(list(tmp_path.glob("found/sample.crops/*"))) == len(Detector.load()(SAMPLE))
     for command in (["detect", SAMPLE, "--proposals", "fused"], ["serve"]):
         assert re.fullmatch(

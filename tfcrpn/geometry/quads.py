@@ -1,6 +1,5 @@
 """Measuring and ordering quads. Functions take (N, 4, 2) unless they say otherwise."""
 
-import cv2
 import numpy as np
 
 
@@ -33,6 +32,8 @@ def in_corner_order(quads: np.ndarray) -> np.ndarray:
 
 def enclosing_boxes(polygons: np.ndarray) -> np.ndarray:
     """Minimum-area rotated boxes (N, 5) of (N, points, 2), with angles within ±45°."""
+    import cv2  # which the lite install lacks, and needs for nothing else here
+
     rectangles = map(cv2.minAreaRect, polygons.astype(np.float32))
     boxes = np.array([(*centre, *size, turn) for centre, size, turn in rectangles]).reshape(-1, 5)
     quarters = np.round(boxes[:, 4] / 90)
