@@ -7,6 +7,7 @@ import numpy as np
 from keras import KerasTensor, layers, ops
 
 from tfcrpn.config import BackboneName
+from tfcrpn.errors import InputError
 from tfcrpn.model.conv import ConvUnit, pad
 
 STRIDES = (4, 8, 16, 32)
@@ -132,10 +133,15 @@ def mobilenet_v4_small(norm: bool) -> Stages:
     yield [inverted(3, index, *block, 128) for index, block in enumerate(blocks)]
 
 
-BACKBONES: dict[BackboneName, tuple[Callable[[bool], Stages], str]] = {
-    "vgg16": (vgg16, "timm/vgg16.tv_in1k"),
-    "resnet50": (resnet50, "timm/resnet50.a1_in1k"),
-    "small": (mobilenet_v4_small, "timm/mobilenetv4_conv_small.e2400_r224_in1k"),
+# With the Hugging Face repository of its ImageNet weights, and the revision that we train from.
+BACKBONES: dict[BackboneName, tuple[Callable[[bool], Stages], str, str]] = {
+    "vgg16": (vgg16, "timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"),
+    "resnet50": (resnet50, "timm/resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef"),
+    "small": (
+        mobilenet_v4_small,
+        "timm/mobilenetv4_conv_small.e2400_r224_in1k",
+        "331fb803779522b685cf942e15f914fb6741c1eb",
+    ),
 }
 
 
@@ -144,7 +150,7 @@ class Backbone(layers.Layer):
 
     def __init__(self, kind: BackboneName, *, norm: bool, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        stages, self.repository = BACKBONES[kind]
+        stages, self.repository, self.revision = BACKBONES[kind]
         self.is_folded = not norm
         self.stages = [
             Block(units, name=f"stride{stride}")
@@ -171,7 +177,14 @@ class Backbone(layers.Layer):
         from huggingface_hub import hf_hub_download
         from safetensors.numpy import load_file
 
-        source = load_file(hf_hub_download(self.repository, "model.safetensors"))
+        try:
+            file = hf_hub_download(self.repository, "model.safetensors", revision=self.revision)
+        except OSError as error:
+            raise InputError(
+                f"could not download ImageNet weights from {self.repository} on Hugging Face "
+                f"({error}). Fine-tuning with --init needs none"
+            ) from error
+        source = load_file(file)
         for unit in self._flatten_layers():
             if isinstance(unit, ConvUnit):
                 kernel = source[f"{unit.origin[0]}.weight"].transpose(2, 3, 1, 0)
