@@ -1,6 +1,8 @@
 """Training batches. Each example depends only on the seed and its number, whoever makes it."""
 
 import contextlib
+import functools
+import logging
 import multiprocessing
 import os
 import shutil
@@ -18,10 +20,14 @@ import numpy as np
 from tfcrpn._concurrency import map_ahead
 from tfcrpn.config import COARSEST_STRIDE, PADDING_GREY, Architecture, Objective
 from tfcrpn.data.augmentation import Augmentation, augment
+from tfcrpn.data.labels import Example
 from tfcrpn.data.sources import Source
 from tfcrpn.data.targets import Arrays, make_targets
+from tfcrpn.errors import InputError
 
 Batch = tuple[np.ndarray, Arrays]
+
+MOST_UNREADABLE = 50
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Batches:
         views = []
         for rng in rngs:
             source = self.sources[rng.choice(len(self.sources), p=self.shares)]
-            views.append(augment(source.draw(rng), self.augmentation, rng))
+            views.append(augment(draw_readable(source, rng), self.augmentation, rng))
 
         largest = np.max([view.image.shape[:2] for view in views], axis=0)
         height, width = largest + -largest % COARSEST_STRIDE
@@ -64,6 +70,16 @@ class Batches:
                 yield from map(_collect, folders)
 
 
+def draw_readable(source: Source, rng: np.random.Generator) -> Example:
+    for _ in range(MOST_UNREADABLE):
+        try:
+            return source.draw(rng)
+        except InputError as error:
+            _warn_once(f"Skipping {error}")
+    raise InputError(f"{source.name}: {MOST_UNREADABLE} pictures in a row could not be read")
+
+
+_warn_once = functools.cache(logging.getLogger(__name__).warning)
 _batches: Batches
 _spool: str
 

@@ -78,14 +78,24 @@ class LazySamples(Sequence[Sample]):
 
 def is_validation(name: str) -> bool:
     """True for a fixed tenth of file names. Changing this would leak validation into training."""
-    digest = hashlib.sha256(PurePath(name).stem.encode(errors="surrogateescape")).digest()
-    return int.from_bytes(digest[:8]) % 10 == 0
+    return _hash(name) % 10 == 0
 
 
-def split(samples: Sequence[Sample]) -> tuple[Sequence[Sample], Sequence[Sample]]:
-    """Views of the training samples and of the validation samples."""
+def split(samples: Sequence[Sample], least: int = 0) -> tuple[Sequence[Sample], Sequence[Sample]]:
+    """Views of the training samples and of the validation samples.
+
+    Where the tenth is fewer than `least` samples, others join it, up to a third of the set.
+    """
     held_out = np.fromiter((is_validation(sample.name) for sample in samples), bool)
+    if (wanted := min(least, len(samples) // 3) - held_out.sum()) > 0:
+        others = sorted(np.flatnonzero(~held_out), key=lambda index: _hash(samples[index].name))
+        held_out[others[:wanted]] = True
     return (
         LazySamples(samples.__getitem__, np.flatnonzero(~held_out)),
         LazySamples(samples.__getitem__, np.flatnonzero(held_out)),
     )
+
+
+def _hash(name: str) -> int:
+    digest = hashlib.sha256(PurePath(name).stem.encode(errors="surrogateescape")).digest()
+    return int.from_bytes(digest[:8])

@@ -9,6 +9,7 @@ import numpy as np
 
 from tfcrpn.config import Unit
 from tfcrpn.data.checking import require_trainable
+from tfcrpn.data.files import is_file
 from tfcrpn.data.formats import read_dataset
 from tfcrpn.data.labels import Example, Labels
 from tfcrpn.data.lines import lines_of
@@ -34,24 +35,26 @@ class Source(Protocol):
 class Labelled:
     """Labels are of `unit`, unless the name says lines. Words with no Lines.txt are linked."""
 
-    def __init__(self, name: str, unit: Unit, read_as: Collection[str] = ()) -> None:
+    def __init__(
+        self, name: str, unit: Unit, read_as: Collection[str] = (), least_validation: int = 0
+    ) -> None:
         path = Path(name.removeprefix(LINES_PREFIX))
         self.name = str(path)
         self.unit: Unit = unit
         if name.startswith(LINES_PREFIX) or path.name == LINES_FILE:
             self.unit = "lines"
-        samples, lines = read_dataset(path, read_as), _lines_beside(path)
+        samples, lines = read_dataset(path, read_as), _lines_beside(path, read_as)
         if lines and [each.image for each in lines] != [each.image for each in samples]:
             raise InputError(f"{path}: {LINES_FILE} must list the same pictures, in the same order")
         if lines and self.unit == "lines":
             samples = lines
         require_trainable(lines or samples, path)
-        self.training, self.validation = split(samples)
-        self.lines, _ = split(lines)
-        require_trainable(self.lines or self.training, f"{path}, less its validation tenth")
+        self.training, self.validation = split(samples, least_validation)
+        self.lines, _ = split(lines, least_validation)
+        require_trainable(self.lines or self.training, f"{path}, less its validation split")
         self.size = len(self.training)
         digest = hashlib.sha256()
-        for sample in (*self.training, *self.lines):
+        for sample in (*split(samples)[0], *split(lines)[0]):  # whatever `least_validation` is
             digest.update(ascii(sample.name).encode() + sample.quads.round(1).tobytes())
             digest.update(sample.ignored.tobytes())
         if "turned" in read_as:  # the same numbers then outline other pixels
@@ -67,9 +70,9 @@ class Labelled:
         return Example(sample.read(), Labels(sample.quads, sample.ignored, sample.directed), lines)
 
 
-def _lines_beside(path: Path) -> Sequence[Sample]:
+def _lines_beside(path: Path, read_as: Collection[str]) -> Sequence[Sample]:
     lines = (path.parent if path.name == WORDS_FILE else path) / LINES_FILE
-    return read_dataset(lines) if lines.is_file() else []
+    return read_dataset(lines, read_as) if is_file(lines) else []
 
 
 class Live:
@@ -89,7 +92,14 @@ class Live:
 
 
 def open_sources(
-    names: Sequence[str], unit: Unit = "words", read_as: Collection[str] = ()
+    names: Sequence[str],
+    unit: Unit = "words",
+    read_as: Collection[str] = (),
+    least_validation: int = 0,
 ) -> list[Source]:
-    labelled = {name: Labelled(name, unit, read_as) for name in names if name not in LIVE_SOURCES}
+    labelled = {
+        name: Labelled(name, unit, read_as, least_validation)
+        for name in names
+        if name not in LIVE_SOURCES
+    }
     return [labelled.get(name) or Live(name, list(labelled.values())) for name in names]
