@@ -1,4 +1,4 @@
-"""Scores a model as the papers do: one look at each test picture, with no further search.
+"""Scores a model as the papers do: one forward pass over each test picture, at one scale.
 
 Thresholds are chosen on the validation tenth of the training set.
 """
@@ -29,23 +29,25 @@ Samples = Sequence[Sample]
 Lists = tuple[Sequence[np.ndarray], Sequence[np.ndarray]]  # each picture's quads, and its scores
 
 
-def looker(network: TextNetwork, decoding: Decoding) -> Callable[[Samples, str], Lists]:
+def lister(network: TextNetwork, decoding: Decoding) -> Callable[[Samples, str], Lists]:
     """Returns a function that lists the "proposals" or the "detections" of some samples."""
     mode = decoding.proposals
     pipeline = Pipeline(network, decoding, (mode,))
 
-    def look(samples: Samples, stage: str) -> Lists:
+    def listed(samples: Samples, stage: str) -> Lists:
         run = compile_for_any_size(pipeline)
-        found = [as_numpy(getattr(run(sample.read()), stage)[mode]) for sample in samples]
+        passes = (run(sample.read()) for sample in samples)
+        is_lines = stage == "detections" and decoding.unit == "lines" and network.line_head
+        found = [as_numpy(x.lines if is_lines else getattr(x, stage)[mode]) for x in passes]
         return [quads[scores > 0] for quads, scores in found], [s[s > 0] for _, s in found]
 
-    return look
+    return listed
 
 
 def accuracy(network: TextNetwork, decoding: Decoding, validation: Samples, test: Samples) -> dict:
-    look = looker(network, decoding)
+    listed = lister(network, decoding)
     cell_thresholds: Sequence[float | None] = [None]
-    if decoding.proposals == "dense":
+    if decoding.proposals == "dense" and decoding.dense.merge != "components":  # EAST's decoding
         cell_thresholds, bias = CELL_THRESHOLDS, network.dense_head.predict.bias
         trained = bias.numpy()
 
@@ -53,7 +55,7 @@ def accuracy(network: TextNetwork, decoding: Decoding, validation: Samples, test
         if cell_threshold:  # moving the score's bias instead spares JAX a compilation
             shift = logit(decoding.dense.threshold) - logit(cell_threshold)
             bias.assign(trained + shift * np.eye(len(trained))[0])
-        return evaluation.sweep(samples, *look(samples, "detections"))
+        return evaluation.sweep(samples, *listed(samples, "detections"))
 
     validation_f, cell_threshold, threshold = max(
         (score.f, cell_threshold, threshold)
@@ -72,8 +74,8 @@ def proposal_recalls(network: TextNetwork, decoding: Decoding, test: Samples) ->
     any_link = network.corner_head.classes  # a tolerance that every direction meets
     for name, tolerance in (("links", decoding.corner.link_tolerance), ("no_links", any_link)):
         search = decoding.corner.but(link_tolerance=tolerance, after_nms=max(COUNTS))
-        look = looker(network, decoding.but(proposals="corner", corner=search))
-        quads, _ = look(test, "proposals")
+        listed = lister(network, decoding.but(proposals="corner", corner=search))
+        quads, _ = listed(test, "proposals")
         recalls[name] = {
             count: evaluation.proposal_recall(test, [each[:count] for each in quads])
             for count in COUNTS

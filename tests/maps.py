@@ -3,8 +3,10 @@
 import numpy as np
 from support import words_of
 
-from tfcrpn.data.targets import dense_targets
+from tfcrpn.data.targets import corner_targets, dense_targets
+from tfcrpn.model.corner_head import CornerMaps
 from tfcrpn.model.dense_head import DenseMaps
+from tfcrpn.ops.corners import link_direction
 
 
 def logit(p):
@@ -31,3 +33,11 @@ def perfect_maps(quads, geometry, size, local=False):
     targets = dense_targets(words_of(quads), size, local=local)
     channels = CHANNELS[geometry](targets["distances"], targets["angles"])
     return DenseMaps(logit(targets["score"])[None], np.float32(channels)[None])
+
+
+def perfect_corners(quads, subcell=True):
+    targets = corner_targets(words_of(quads), (320, 320))
+    links = np.asarray(link_direction(targets["corner_links"], 24))
+    classes = np.where(targets["corner_heat"] >= 1, links + 1, 0)
+    logits = 12 * np.eye(25, dtype=np.float32)[classes]
+    return CornerMaps(logits[None], subcell * targets["corner_offsets"][None])

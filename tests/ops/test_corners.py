@@ -3,21 +3,13 @@ import functools
 import numpy as np
 import pytest
 import tensorflow as tf
-from support import quads_of, shapely_iou, words_of
+from maps import perfect_corners
+from support import quads_of, shapely_iou
 
 from tfcrpn.config import CornerSearch
-from tfcrpn.data.targets import corner_targets
 from tfcrpn.geometry.quads import in_corner_order
 from tfcrpn.model.corner_head import CornerMaps, corner_proposals
 from tfcrpn.ops.corners import cornerness, decode_corners, link_direction
-
-
-def perfect_maps(quads, subcell=True):
-    targets = corner_targets(words_of(quads), (320, 320))
-    links = np.asarray(link_direction(targets["corner_links"], 24))
-    classes = np.where(targets["corner_heat"] >= 1, links + 1, 0)
-    logits = 12 * np.eye(25, dtype=np.float32)[classes]
-    return CornerMaps(logits[None], subcell * targets["corner_offsets"][None])
 
 
 def test_link_directions_are_sectors_of_15_degrees_clockwise():
@@ -41,14 +33,14 @@ def test_cornerness_is_one_minus_the_background():
 
 
 @pytest.mark.parametrize("subcell", [True, False])
-def test_perfect_maps_decode_to_the_labels_at_every_angle(form, subcell):
+def test_perfect_corners_decode_to_the_labels_at_every_angle(form, subcell):
     search = CornerSearch(per_type=4)
     labels = [
         quads_of((101, 99, 150, 48, degrees), (233, 241, 72, 70, -degrees))
         for degrees in range(0, 360, 3)
     ]
     maps = CornerMaps(
-        *map(np.concatenate, zip(*(perfect_maps(q, subcell) for q in labels), strict=True))
+        *map(np.concatenate, zip(*(perfect_corners(q, subcell) for q in labels), strict=True))
     )
     for truth, quads, scores in zip(
         labels, *corner_proposals(maps, search, fixed=True), strict=True
@@ -64,7 +56,7 @@ def test_perfect_maps_decode_to_the_labels_at_every_angle(form, subcell):
 
 
 def test_three_corners_are_enough_and_two_are_not(form):
-    maps = perfect_maps(quads_of((160, 160, 120, 40, 20)))
+    maps = perfect_corners(quads_of((160, 160, 120, 40, 20)))
     for missing, is_found in ((1, True), (3, False)):
         maps.logits[..., missing, :] = 12 * np.eye(25)[0]
         assert np.any(decode_corners(*maps, CornerSearch())[1]) == is_found
@@ -75,7 +67,9 @@ def test_links_keep_neighbouring_words_apart(form):
 
     def sure_boxes(tolerance):
         search = CornerSearch(link_tolerance=tolerance)
-        return np.count_nonzero(corner_proposals(perfect_maps(truth), search, fixed=False)[1] > 0.5)
+        return np.count_nonzero(
+            corner_proposals(perfect_corners(truth), search, fixed=False)[1] > 0.5
+        )
 
     assert (sure_boxes(1), sure_boxes(12)) == (2, 3)
 
@@ -97,7 +91,7 @@ def test_forms_agree(both_forms, seed, radius):
 
 
 def test_compiles_under_xla():
-    maps = perfect_maps(quads_of((160, 100, 80, 40, 10), (160, 200, 80, 40, 0)))
+    maps = perfect_corners(quads_of((160, 100, 80, 40, 10), (160, 200, 80, 40, 0)))
     decode = functools.partial(decode_corners, search=CornerSearch(per_type=4, before_nms=20))
     compiled = tf.function(decode, jit_compile=True, autograph=False)(*maps)
     for found, expected in zip(compiled, decode(*maps), strict=True):
