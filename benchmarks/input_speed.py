@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from tfcrpn.data.batches import Batches
-from tfcrpn.training.plan import make_plan
+from tfcrpn.training.plan import Request, make_plan
 
 
 def peak_megabytes(process: multiprocessing.process.BaseProcess) -> int:
@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--workers", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--batches", type=int, default=100)
     args = parser.parse_args()
-    plan, sources, _ = make_plan(args.recipe, args.data)
+    plan, sources, _ = make_plan(Request(args.data, args.recipe))
     recipe, size = plan.recipe, plan.recipe.schedule.batch
     batches = Batches(
         sources, plan.mix, recipe.augmentation, recipe.architecture, recipe.objective, 0

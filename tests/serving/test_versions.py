@@ -19,6 +19,7 @@ SIGN = saved(Image.open(SAMPLE).crop((0, 0, 160, 120)), "JPEG")
 TINY = """
 base = "words"
 imagenet = false
+litert = false
 augmentation.crop = 64
 decoding = { min_pixels = 1, proposals = "dense", dense.threshold = 0 }
 schedule = { batch = 2, validations = 1 }

@@ -4,6 +4,7 @@ from support import write_signs
 TINY = """
 base = "words"
 imagenet = false
+litert = false
 [augmentation]
 crop = 96
 [decoding]
@@ -11,6 +12,7 @@ min_pixels = 1
 [schedule]
 batch = 4
 validations = 2
+validation_pictures = 2
 """
 
 
@@ -24,6 +26,12 @@ def recipe(tmp_path):
     """A recipe file whose steps take milliseconds. It ends in its [schedule] table."""
     (tmp_path / "tiny.toml").write_text(TINY)
     return tmp_path / "tiny.toml"
+
+
+@pytest.fixture
+def unvalidated(monkeypatch):
+    """Spares a run in this process the tracing that validation needs."""
+    monkeypatch.setattr("tfcrpn.training.selection.make_validator", lambda *_: None)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from tfcrpn.cli import main
 if __name__ == "__main__":
     import tensorflow as tf
 
-    from tfcrpn.training import loop
+    from tfcrpn.training import loop, selection
 
     cpus, result, *args = sys.argv[1:]
     (cpu,) = tf.config.list_physical_devices("CPU")
@@ -17,6 +17,7 @@ if __name__ == "__main__":
         cpu, [tf.config.LogicalDeviceConfiguration()] * int(cpus)
     )
     train = loop.train
+    selection.make_validator = lambda *_: None  # it takes longer than these runs
 
     def train_and_save(*args, **options):
         network = train(*args, **options)

@@ -10,8 +10,9 @@ from support import checkpoint_of, finish, start_python, wait_for_step
 
 from tfcrpn.data.batches import Batches
 from tfcrpn.model.storage import load_model
+from tfcrpn.training.devices import OneDevice
 from tfcrpn.training.optimisation import build_network
-from tfcrpn.training.plan import make_plan
+from tfcrpn.training.plan import Request, make_plan
 
 REPLICA = Path(__file__).with_name("replica.py")
 
@@ -85,11 +86,20 @@ def test_a_cluster_goes_on_after_a_worker_is_killed(train, tmp_path):
     assert_identical(*(np.load(tmp_path / f"worker{index}.npz") for index in range(2)))
 
 
+@pytest.mark.parametrize(("visible", "is_warned"), [("0", True), ("", False)])
+def test_a_card_that_goes_unused_is_pointed_out(monkeypatch, caplog, visible, is_warned):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.setattr("shutil.which", lambda program: program)
+    monkeypatch.setattr("keras.distribution.list_devices", lambda: ["cpu:0"])
+    assert str(OneDevice()).startswith("the CPU")
+    assert (".[cuda]" in caplog.text) == is_warned
+
+
 def test_mixed_precision_computes_the_same_loss(signs, recipe):
-    plan, sources, start = make_plan(str(recipe), [str(signs)], init="words")
+    plan, sources, start = make_plan(Request([str(signs)], str(recipe), init="words"))
     recipe = plan.recipe
     batches = Batches(
-        sources, plan.mix, recipe.augmentation, recipe.architecture, recipe.objective, 0
+        sources, plan.shares, recipe.augmentation, recipe.architecture, recipe.objective, 0
     )
     losses = []
     for mixed_precision in (False, True):

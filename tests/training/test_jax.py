@@ -8,7 +8,9 @@ import pytest
 from support import ROOT, SAMPLE, checkpoint_of, finish, start_python
 
 from tfcrpn import Detector
-from tfcrpn.cli import main
+from tfcrpn.model.storage import load_model
+from tfcrpn.training.plan import Request, make_plan
+from tfcrpn.training.validation import OnePassValidator, make_validator
 
 PYTHON = os.environ.get("TFCRPN_JAX_PYTHON")
 pytestmark = pytest.mark.skipif(not PYTHON, reason="TFCRPN_JAX_PYTHON is not set")
@@ -22,9 +24,7 @@ def test_that_environment_has_no_tensorflow():
     assert on_jax("-c", "import importlib.util as u; print(u.find_spec('tensorflow'))") == "None\n"
 
 
-def test_trains_and_evaluates_and_tensorflow_scores_the_weights_alike(
-    train, signs, tmp_path, capsys
-):
+def test_trains_and_validates_and_tensorflow_scores_the_weights_alike(train, signs, tmp_path):
     on_jax(
         ROOT / "scripts/train.py",
         *train[1:],
@@ -38,16 +38,18 @@ def test_trains_and_evaluates_and_tensorflow_scores_the_weights_alike(
     progress, state = checkpoint_of(tmp_path / "run")
     assert progress.step == state["optimizer/iteration"] == 4
 
-    evaluate = ["evaluate", "--truth", str(signs), "--model", str(tmp_path / "run"), "--json"]
-    score = json.loads(on_jax("-m", "tfcrpn", *evaluate))
-    assert main(evaluate) == 0
-    assert score["f"] > 0.5 and json.loads(capsys.readouterr().out) == pytest.approx(
-        score, abs=0.02
-    )
+    description, weights = load_model(tmp_path / "run")
+    plan, sources, _ = make_plan(Request([str(signs)], train[4], init="words"))
+    validator = OnePassValidator(plan.recipe, make_validator(plan.recipe, sources[:1], [1]).sets)
+    validator.load(weights)
+    report = validator("dense", description.decoding.thresholds["dense"])
+    assert report.f > 0.5 and report.f == pytest.approx(description.validation_f, abs=0.02)
 
 
 def test_detects_the_same_boxes():
-    found = json.loads(on_jax("-m", "tfcrpn", "detect", SAMPLE))["detections"]
+    found = json.loads(on_jax("-m", "tfcrpn", "detect", SAMPLE, "--precision", "float32"))[
+        "detections"
+    ]
     np.testing.assert_allclose(
         [row["quad"] for row in found], Detector.load(precision="float32")(SAMPLE).quads, atol=0.1
     )

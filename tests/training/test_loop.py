@@ -1,6 +1,7 @@
 import errno
 import os
 import time
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,8 +11,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tfcrpn import Detector
 from tfcrpn.cli import main
 from tfcrpn.data.batches import Batches
+from tfcrpn.data.formats import read_dataset
+from tfcrpn.data.samples import split
+from tfcrpn.evaluation import evaluate
 from tfcrpn.model.storage import load_model
 from tfcrpn.training.devices import OneDevice
+from tfcrpn.training.plan import LEAST_VALIDATION
+from tfcrpn.training.selection import Selection
 
 
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(train, tmp_path):
@@ -32,8 +38,13 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(train, tmp_path)
         np.testing.assert_allclose(resumed[name], value, atol=1e-6, err_msg=name)
 
 
-def test_fine_tuning_leaves_a_model_curves_and_pictures(train, signs, tmp_path, capsys):
-    run = tmp_path / "run"
+def test_fine_tuning_leaves_a_model_curves_and_pictures(
+    train, recipe, signs, tmp_path, capsys, caplog
+):
+    run = tmp_path / "my run"
+    recipe.write_text(
+        recipe.read_text().replace("litert = false", "").replace("pictures = 2", "pictures = 9")
+    )
     train += ["--init", "words", "--out", str(run)]
     assert main([*train, "--steps", "6"]) == 0
 
@@ -41,7 +52,7 @@ def test_fine_tuning_leaves_a_model_curves_and_pictures(train, signs, tmp_path, 
     assert {
         *(f"loss/{name}" for name in ("loss", "corner", "score", "iou", "roi_class")),
         *(f"pace/{name}" for name in ("learning_rate", "images_a_second")),
-        *(f"validation/data1/fused/{x}" for x in ("precision", "recall", "f", "proposal_recall")),
+        *(f"validation/data1/dense/{x}" for x in ("precision", "recall", "f", "proposal_recall")),
     } <= set(events.Tags()["scalars"])
     assert {"corners/0", "score_map/0", "detections_and_truth/0"} <= set(events.Tags()["images"])
     curve = events.Scalars("validation/f")
@@ -50,7 +61,17 @@ def test_fine_tuning_leaves_a_model_curves_and_pictures(train, signs, tmp_path, 
     description = load_model(run).description
     assert description.validation_f == pytest.approx(max(point.value for point in curve))
     assert description.decoding.thresholds.keys() == {"corner", "dense", "fused"}
-    assert Detector.load(run)(signs.with_name("0.png")).width == 128
+    for said in (
+        "Training on the CPU",
+        f"{curve[0].value:.3f} before, and {description.validation_f:.3f} now, on 6 pictures",
+        f"--model '{run}'",
+    ):
+        assert said in caplog.text
+
+    detector, held_out = Detector.load(run), split(read_dataset(signs), LEAST_VALIDATION)[1]
+    score = evaluate(held_out, [detector(sample.read()).quads for sample in held_out])
+    assert score.f > 0.5 and score.f >= description.validation_f - 0.005
+    assert detector.engine.name.startswith("LiteRT")
 
     files = {file: file.read_bytes() for file in run.iterdir()}
     assert main([*train, "--steps", "7", "--seed", "1"]) == 1
@@ -59,7 +80,18 @@ def test_fine_tuning_leaves_a_model_curves_and_pictures(train, signs, tmp_path, 
     assert {file: file.read_bytes() for file in run.iterdir()} == files
 
 
-def test_a_slow_first_step_is_not_taken_from_the_budget(train, tmp_path, monkeypatch):
+def test_a_run_that_is_stopped_after_its_last_step_still_finishes(
+    train, unvalidated, tmp_path, monkeypatch, caplog
+):
+    outcomes = Mock(side_effect=[KeyboardInterrupt, None])
+    monkeypatch.setattr(Selection, "finish", outcomes)
+    monkeypatch.setattr(OneDevice, "compile_step", lambda *_: lambda _: {"loss": 1.0})
+    train += ["--steps", "2", "--out", str(tmp_path / "run")]
+    assert [main(train) for _ in range(3)] == [130, 0, 0]
+    assert outcomes.call_count == 2 and "Kept step 2 of 2" in caplog.text
+
+
+def test_a_slow_first_step_is_not_taken_from_the_budget(train, unvalidated, tmp_path, monkeypatch):
     delays = iter([1.0])
 
     def step(_):
@@ -67,7 +99,6 @@ def test_a_slow_first_step_is_not_taken_from_the_budget(train, tmp_path, monkeyp
         return {"loss": 1.0}
 
     monkeypatch.setattr(OneDevice, "compile_step", lambda *_: step)
-    monkeypatch.setattr("tfcrpn.data.sources.split", lambda samples: (samples, []))
     assert main([*train, "--minutes", "0.005", "--out", str(tmp_path / "run")]) == 0
     assert checkpoint_of(tmp_path / "run")[0].step > 1
 
@@ -117,7 +148,9 @@ def test_a_fault_leaves_the_last_good_checkpoint(
 
 
 @pytest.mark.parametrize(("faulty", "status"), [({1, 3}, 0), ({1, 2}, 1)])
-def test_a_gpu_skips_a_lone_step_that_is_not_finite(train, tmp_path, monkeypatch, faulty, status):
+def test_a_gpu_skips_a_lone_step_that_is_not_finite(
+    train, unvalidated, tmp_path, monkeypatch, faulty, status
+):
     def stream(self, requests, workers):
         for step, request in enumerate(requests):
             images, targets = self.make(request)

@@ -4,10 +4,9 @@ import pytest
 from support import ROOT, write_signs
 
 from tfcrpn.cli import main
-from tfcrpn.data.samples import is_validation
 from tfcrpn.errors import InputError
 from tfcrpn.model.storage import load_model
-from tfcrpn.training.plan import make_plan
+from tfcrpn.training.plan import Request, make_plan
 from tfcrpn.training.recipe import load_recipe
 
 
@@ -19,16 +18,16 @@ def test_the_crpn_schedule_is_the_papers(signs):
 
 def test_fine_tuning_is_shorter_and_gentler_unless_told_otherwise(signs):
     fresh, tuned, told = (
-        make_plan("words", [str(signs)], init=init, schedule_changes=changes)[0].recipe.schedule
-        for init, changes in ((None, {}), ("words", {}), ("words", {"steps": 7}))
+        make_plan(Request([str(signs)], init=init, steps=steps)).plan.recipe.schedule
+        for init, steps in ((None, None), ("words", None), ("words", 7))
     )
     assert tuned.steps < fresh.steps and tuned.learning_rate < fresh.learning_rate
     assert told == tuned.but(steps=7)
 
 
-def test_fine_tuning_keeps_the_letter_head_that_was_trained(signs, tmp_path):
+def test_fine_tuning_keeps_the_orientation_classifier_that_was_trained(signs, tmp_path):
     (tmp_path / "other.toml").write_text('base = "words"\narchitecture.letters.channels = [8]')
-    plan, _, _ = make_plan(str(tmp_path / "other.toml"), [str(signs)], init="words")
+    plan, _, _ = make_plan(Request([str(signs)], str(tmp_path / "other.toml"), init="words"))
     assert plan.recipe.architecture == load_model("words").description.architecture
 
 
@@ -75,7 +74,7 @@ def test_a_mistake_in_a_file_is_named(tmp_path, text, cause):
 
 @pytest.mark.parametrize("backbone", ["vgg16", "resnet50", "small"])
 def test_any_backbone_goes_with_a_recipe(signs, backbone):
-    plan, _, _ = make_plan("east-resnet50", [str(signs)], backbone=backbone)
+    plan, _, _ = make_plan(Request([str(signs)], "east-resnet50", backbone=backbone))
     assert plan.recipe.architecture.backbone == backbone
 
 
@@ -96,11 +95,12 @@ schedule = {{ {schedule} }}
         ("crpn-vgg16", "", "steps = 300, drops = [0.8]"),
     ],
 )
-def test_a_paper_recipe_overfits_a_few_pictures(tmp_path, capsys, name, crop, schedule):
+def test_a_paper_recipe_overfits_a_few_pictures(
+    tmp_path, capsys, monkeypatch, name, crop, schedule
+):
     """The recipe at full width from ImageNet weights, with only its sizes and length changed."""
     labels, recipe, run = write_signs(tmp_path, 4), tmp_path / "recipe.toml", str(tmp_path / "run")
-    rows = labels.read_text().splitlines(keepends=True)
-    labels.write_text("".join(row for row in rows if not is_validation(row.split()[0])))
+    monkeypatch.setattr("tfcrpn.data.sources.split", lambda samples, *_: (samples, []))
     labels = str(labels)
     recipe.write_text(OVERFIT.format(name=name, crop=crop, schedule=schedule + ", validations = 1"))
     train = ["train", "--data", labels, "--recipe", str(recipe), "--checkpoint-seconds", "9999"]

@@ -4,6 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
+from tfcrpn._concurrency import usable_cores
 from tfcrpn.cli.options import positive, start_keras
 from tfcrpn.cli.read_as import add_read_as
 
@@ -16,7 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         required=True,
         metavar="PATH",
-        help="data sets, or synth:words or synth:lines for synthetic text made on the spot",
+        help="data sets, lines:PATH for one that is labelled by lines, "
+        "or synth:words or synth:lines for synthetic text made on the spot",
     )
     add(
         "--mix",
@@ -29,6 +31,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
     add("--recipe", default="words", metavar="NAME|FILE", help="default: words")
     add("--init", metavar="words|lines|DIR", help="fine-tune this model")
+    add(
+        "--replay",
+        type=float,
+        metavar="SHARE",
+        help="of examples that are built-in synthetic pictures, so that the model forgets less "
+        "(default: 0.3 when fine-tuning a shipped model; 0 turns it off)",
+    )
     add("--backbone", choices=["vgg16", "resnet50", "small"])
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--steps", type=positive(int), metavar="N")
@@ -41,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--workers",
         type=positive(int),
-        default=max((os.cpu_count() or 1) - 2, 1),
+        default=max(usable_cores() - 2, 1),
         metavar="N",
         help="processes that prepare batches",
     )
@@ -49,17 +58,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tfcrpn.training.plan import make_plan
+    from tfcrpn.training.plan import Request
+    from tfcrpn.training.resuming import open_run
 
-    changes = {name: getattr(args, name) for name in ("steps", "minutes", "batch")}
-    plan, sources, start = make_plan(
-        args.recipe, args.data, args.mix, args.init, args.backbone, args.seed, changes, args.read_as
-    )
-    if plan.recipe.schedule.batch == 1:
+    opened = open_run(Request(*(getattr(args, name) for name in Request._fields)), args.out)
+    if opened.plan.recipe.schedule.batch == 1:
         os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # it can be 200 times as slow on one picture
     start_keras()
     from tfcrpn.training.devices import choose_devices
     from tfcrpn.training.loop import train
 
     pace = {"workers": args.workers, "checkpoint_seconds": args.checkpoint_seconds}
-    train(plan, sources, start, args.out, choose_devices(args.strategy), **pace)
+    train(opened, args.out, choose_devices(args.strategy), **pace)

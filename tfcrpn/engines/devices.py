@@ -8,11 +8,16 @@ import shutil
 from tfcrpn.engines.silence import silence, start_keras
 
 
+def has_nvidia_card() -> bool:
+    """Whether its driver is installed, and the user has not hidden the card."""
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return not is_hidden and bool(shutil.which("nvidia-smi"))
+
+
 @functools.cache
 def has_gpu() -> bool:
     """Starts TensorFlow, which takes seconds, only on a machine with NVIDIA's driver."""
-    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    if is_hidden or not shutil.which("nvidia-smi") or not importlib.util.find_spec("keras"):
+    if not has_nvidia_card() or not importlib.util.find_spec("keras"):
         return False
     start_keras()
     import keras

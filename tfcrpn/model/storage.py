@@ -15,7 +15,7 @@ from tfcrpn.config import Architecture, Decoding, Settings
 from tfcrpn.errors import InputError
 
 FORMAT = 4  # earlier ones lack some settings that have defaults, and may have the retired ones
-RETIRED_SETTINGS = ("lone_doubt", "sure_score")
+RETIRED_SETTINGS = ("lone_doubt", "sure_score", "edition")
 MODEL_FILE = "model.safetensors"
 # A wheel holds the shipped models inside the package, and a checkout beside it.
 SHIPPED_FOLDERS = [folder / "saved_models" for folder in Path(__file__).parents[1:3]]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,13 +11,16 @@ from typing import Literal
 import keras
 import numpy as np
 
-from tfcrpn._concurrency import map_ahead
+from tfcrpn._concurrency import map_ahead, usable_cores
 from tfcrpn.data.batches import Batch
+from tfcrpn.engines.devices import has_nvidia_card
 from tfcrpn.errors import UsageError
 from tfcrpn.ops.runtime import ON_TENSORFLOW
 
 if ON_TENSORFLOW:
     import tensorflow as tf
+
+log = logging.getLogger(__name__)
 
 StrategyName = Literal["auto", "mirrored", "multi-worker"]
 Step = Callable[[Batch], dict[str, float]]
@@ -29,6 +33,12 @@ class OneDevice:
 
     def __init__(self) -> None:
         self.has_gpu = bool(keras.distribution.list_devices()[0].lower().startswith("gpu"))
+        if has_nvidia_card() and not self.has_gpu:
+            cure = 'pip install ".[cuda]"' if ON_TENSORFLOW else 'pip install "jax[cuda13]"'
+            log.warning("This machine's NVIDIA card is not in use. For CUDA's libraries: %s", cure)
+
+    def __str__(self) -> str:
+        return "one GPU" if self.has_gpu else f"the CPU ({usable_cores()} cores)"
 
     def scope(self) -> contextlib.AbstractContextManager:
         return contextlib.nullcontext()
@@ -64,6 +74,10 @@ class Distributed(OneDevice):
             lambda context: context.replica_id_in_sync_group
         )
         self.first_replica = int(strategy.experimental_local_results(ids)[0])
+
+    def __str__(self) -> str:
+        count, kind = self.strategy.num_replicas_in_sync, "GPU" if self.has_gpu else "CPU"
+        return f"{count} {kind} devices, {self.local_replicas} of them in this process"
 
     def scope(self) -> contextlib.AbstractContextManager:
         return self.strategy.scope()

@@ -5,20 +5,18 @@ import itertools
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import keras
 
 from tfcrpn.data.batches import Batch, Batches
-from tfcrpn.data.sources import Source
 from tfcrpn.errors import InputError
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.model.storage import Weights
-from tfcrpn.training.checkpoints import Progress, find_checkpoint, lock, restore
+from tfcrpn.training.checkpoints import Progress, load_checkpoint, lock, restore
 from tfcrpn.training.devices import OneDevice
 from tfcrpn.training.optimisation import build_network
-from tfcrpn.training.plan import Plan
+from tfcrpn.training.plan import Plan, Run
 from tfcrpn.training.recorder import Diverged, Recorder
 
 log = logging.getLogger(__name__)
@@ -27,33 +25,34 @@ MOST_FAULTS = 10  # steps in a row whose loss is not finite; a GPU skips the odd
 
 
 def train(
-    plan: Plan,
-    sources: Sequence[Source],
-    start: Weights | None,
+    run: Run,
     folder: Path,
     devices: OneDevice,
     *,
     workers: int = 1,
     checkpoint_seconds: float = 60,
 ) -> TextNetwork | None:
-    """Runs a plan in `folder`, or resumes it. Every worker calls this, and only the chief writes.
+    """Trains in `folder`, or resumes there. Every worker calls this, and only the chief writes.
 
     Returns the network as training left it, or None if the run was already complete.
     """
+    plan, sources, start = run
     with contextlib.ExitStack() as stack:
         if devices.is_chief:
             stack.enter_context(lock(folder))
-        plan, progress, state = find_checkpoint(folder, plan) or (plan, Progress(), None)
+        begun, progress, state = load_checkpoint(folder) or (plan, Progress(), None)
+        if begun != plan:
+            raise InputError(f"{folder} was taken by another run while this one was starting")
         recipe, schedule = plan.recipe, plan.recipe.schedule
         if devices.from_chief([progress.step]) != [progress.step]:
             raise InputError(f"{folder} differs from the chief's; --out must be on shared storage")
-        if schedule.progress(progress.step, progress.seconds) == 1:
+        if schedule.progress(progress.step, progress.seconds) == 1 and not progress.is_finishing:
             log.info("%s is complete", folder)
             return None
 
-        batches = Batches(
-            sources, plan.mix, recipe.augmentation, recipe.architecture, recipe.objective, plan.seed
-        )
+        log.info("Training on %s", devices)
+        how = recipe.augmentation, recipe.architecture, recipe.objective
+        batches = Batches(sources, plan.shares, *how, plan.seed)
         requests = (devices.own_examples(i, schedule.batch) for i in itertools.count(progress.step))
         stream = stack.enter_context(contextlib.closing(batches.stream(requests, workers)))
 
@@ -81,6 +80,8 @@ def train(
                 raise Diverged(progress.step)
             if recorder:
                 recorder.after_step(figures)
+        if recorder:
+            recorder.finish()
         devices.from_chief([0])  # a worker that left before the chief had saved would abort it
     return network
 

@@ -2,6 +2,7 @@
 
 import math
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -57,6 +58,7 @@ class Recipe(Settings, frozen=True):
     objective: Objective = Objective()
     augmentation: Augmentation = Augmentation()
     imagenet: bool = True  # where the backbone starts, if not from a trained model
+    litert: bool = True  # whether the run ends by writing model.tflite
 
     def __post_init__(self) -> None:
         if self.decoding.proposals not in self.architecture.modes:
@@ -69,20 +71,40 @@ class Recipe(Settings, frozen=True):
 def load_recipe(name: str) -> Recipe:
     """A shipped recipe, or a TOML file. A file may say `base = "words"` and give only changes."""
     try:
-        return msgspec.convert(_read(RECIPES.get(name, Path(name))), Recipe)
+        return msgspec.convert(_with_base(_own_table(name)), Recipe)
     except FileNotFoundError:
         raise InputError(f"{name}: not a file, nor one of {', '.join(RECIPES)}") from None
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
 
 
+def stated_settings(name: str) -> dict[str, Any]:
+    """What a recipe that loads says for itself, by dotted name: its `base`, and its changes."""
+    return {"base": None} | dict(_leaves(_own_table(name)))
+
+
+def _own_table(name: str) -> dict[str, Any]:
+    return {"base": name} if name in RECIPES else _read(Path(name))
+
+
 def _read(path: Path) -> dict[str, Any]:
-    table = tomllib.loads(path.read_text("utf-8-sig"))
+    return tomllib.loads(path.read_text("utf-8-sig"))
+
+
+def _leaves(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _with_base(table: dict[str, Any]) -> dict[str, Any]:
     if (base := table.pop("base", None)) is None:
         return table
     if str(base) not in RECIPES:
         raise ValueError(f"base must be one of {', '.join(RECIPES)}")
-    return _overlaid(_read(RECIPES[base]), table)
+    return _overlaid(_with_base(_read(RECIPES[base])), table)
 
 
 def _overlaid(base: Any, changes: Any) -> Any:

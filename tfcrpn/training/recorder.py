@@ -11,13 +11,11 @@ from tqdm import tqdm
 from tfcrpn.data.sources import Source
 from tfcrpn.errors import InputError
 from tfcrpn.model.network import TextNetwork
-from tfcrpn.model.storage import Description, StoredModel, save_model
 from tfcrpn.training.board import Board
 from tfcrpn.training.checkpoints import Progress, save_checkpoint
 from tfcrpn.training.optimisation import averaged_weights
-from tfcrpn.training.pictures import stage_pictures
 from tfcrpn.training.plan import Plan
-from tfcrpn.training.validation import Report, Validator
+from tfcrpn.training.selection import Selection
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +41,10 @@ class Recorder:
         checkpoint_seconds: float,
     ) -> None:
         self.plan, self.folder, self.network, self.progress = plan, folder, network, progress
-        self.recipe, self.schedule = plan.recipe, plan.recipe.schedule
+        self.schedule = plan.recipe.schedule
         self.checkpoint_seconds, self.saved_at = checkpoint_seconds, progress.seconds
-        self.validator = Validator(plan.recipe, sources, plan.mix)
-        if not self.validator.sets:
-            log.warning("No validation picture has text, so the last weights will be kept")
         self.board = Board(folder, progress.step)
+        self.selection = Selection(plan, sources, folder, progress, self.board)
         self.recent: list[dict[str, float]] = []
         self.bar = tqdm(
             total=1,
@@ -72,11 +68,18 @@ class Recorder:
         self.bar.update(self._done() - self.bar.n)
         due = int(self._done() * self.schedule.validations)
         if due > self.progress.validations:
-            self.progress.validations = due
+            self.progress.validations, self.progress.is_finishing = due, self._done() == 1
             self._validate()
             self._checkpoint()
         elif self.progress.seconds - self.saved_at >= self.checkpoint_seconds:
             self._checkpoint()
+
+    def finish(self) -> None:
+        self.bar.close()
+        self.selection.finish()
+        self.progress.is_finishing = False
+        self._checkpoint()
+        log.info("%s", self.selection.summary())
 
     def close(self) -> None:
         self.bar.close()
@@ -99,31 +102,9 @@ class Recorder:
         self.bar.set_postfix_str(status, refresh=False)
 
     def _validate(self) -> None:
-        """Saves the model if it is the best so far."""
         self._require_finite()
-        recipe, weights = self.recipe, averaged_weights(self.network)
-        seen = self.progress.step * self.schedule.batch
-        description = Description(recipe.architecture, recipe.decoding, seen)
-        if self.validator.sets:
-            report = self.validator(weights)
-            self._show(report)
-            if report.f < self.progress.best_f:
-                return
-            self.progress.best_f = report.f
-            decoding = recipe.decoding.but(thresholds=report.thresholds)
-            description = description.but(decoding=decoding, validation_f=report.f)
-        save_model(self.folder, StoredModel(description, weights))
-
-    def _show(self, report: Report) -> None:
-        step, mode = self.progress.step, self.recipe.decoding.proposals
         with self.bar.external_write_mode(sys.stderr):
-            log.info("Step %d: validation F %.4f", step, report.f)
-        self.board.scalars(step, "validation", report.figures | {"f": report.f})
-        for number, (sample, stages) in enumerate(report.examples):
-            for name, picture in stage_pictures(
-                sample, stages, mode, report.thresholds[mode]
-            ).items():
-                self.board.picture(step, f"{name}/{number}", picture)
+            self.selection.offer(averaged_weights(self.network))
 
     def _checkpoint(self) -> None:
         self._require_finite()
