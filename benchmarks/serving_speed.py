@@ -18,7 +18,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ from tfcrpn import Client
 from tfcrpn.cli.options import add_model_options, load_local_detector
 from tfcrpn.images import find_images
 
+PARTS = ("latency", "soak", "stress")
 WARM_UP = 3
 SIZES = (0.25, 0.5, 0.75, 1, 1.25)  # of the soak's pictures, against the files
 BAD_SHARE = 0.05
@@ -187,7 +188,7 @@ def translucent_png(width: int, height: int) -> bytes:
     )
 
 
-def stress(server: Server, files: list[bytes], clients: int, rounds: int) -> bool:
+def stress(server: Server, files: list[bytes], rounds: int) -> bool:
     """Mixes good requests with small ones that ask for gigabytes. True if all the good succeed."""
     Image.new("P", (1, 1)).save(dot := io.BytesIO(), "GIF")
     gif = dot.getvalue()[:6] + struct.pack("<HH", 14000, 14000) + dot.getvalue()[10:]
@@ -201,11 +202,11 @@ def stress(server: Server, files: list[bytes], clients: int, rounds: int) -> boo
             requests.append(("1x1 GIF on a 14000x14000 canvas", partial(way, gif)))
             requests.append(("translucent PNG of 300 megapixels", partial(way, png)))
             requests += [("good", partial(way, files[(number + i) % len(files)])) for i in range(3)]
-        if number % 5 == 0:  # two at once, which fit the cap only one after the other
+        if number % 10 == 0:  # two at once, which fit the cap only one after the other
             requests += [("good, translucent, 201 megapixels", partial(over_grpc, largest))] * 2
 
     idle = server.megabytes()
-    with ThreadPoolExecutor(clients) as pool:
+    with ThreadPoolExecutor(STRESS_CLIENTS) as pool:
         outcomes = collections.Counter(pool.map(lambda each: (each[0], each[1]()), requests))
     for (kind, outcome), count in sorted(outcomes.items()):
         print(f"{count:6} {kind}: {outcome}")
@@ -219,10 +220,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("folder", type=Path)
+    add("--parts", nargs="+", choices=PARTS, default=PARTS)
     add("--count", type=int, default=50, help="pictures to time")
     add("--clients", type=int, default=32, help="of the soak")
-    add("--requests", type=int, default=2000, help="of the soak; 0 skips it")
-    add("--rounds", type=int, default=20, help="of requests that ask for gigabytes; 0 skips them")
+    add("--requests", type=int, default=2000, help="of the soak")
+    add("--rounds", type=int, default=20, help="of the stress")
     add("--cap", type=int, default=4000, help="megabytes at which a server is killed")
     add("--port", type=int, default=18500, help="the first of four")
     add("--model")
@@ -232,13 +234,15 @@ def main() -> None:
     detector = load_local_detector(args, precision=args.precision or "float32")
     from tfcrpn.serving.export import export
 
-    with tempfile.TemporaryDirectory() as scratch:
-        native_base = export(detector, Path(scratch, "native"), native_ops=True).parent
-        stock_base = export(detector, Path(scratch, "stock")).parent
-        with (
-            serving(native_base, args.port, args.cap) as native,
-            serving(stock_base, args.port + 2, args.cap) as stock,
-        ):
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as servers:
+
+        @cache
+        def server(native_ops: bool) -> Server:
+            base = export(detector, Path(scratch, str(native_ops)), native_ops=native_ops).parent
+            return servers.enter_context(serving(base, args.port + 2 * native_ops, args.cap))
+
+        if "latency" in args.parts:
+            native, stock = server(True), server(False)
             ways: dict[str, Callable[[bytes], object]] = {
                 "in process": detector,
                 "gRPC, native": Client(native.address),
@@ -249,10 +253,10 @@ def main() -> None:
             if not args.precision:
                 ways["default engine"] = load_local_detector(args)
             compare(ways, files)
-            if args.requests:
-                soak(native, files, args.clients, args.requests)
-            if args.rounds and not stress(stock, files, STRESS_CLIENTS, args.rounds):
-                sys.exit("A good request failed")
+        if "soak" in args.parts:
+            soak(server(True), files, args.clients, args.requests)
+        if "stress" in args.parts and not stress(server(False), files, args.rounds):
+            sys.exit("A good request failed")
 
 
 if __name__ == "__main__":

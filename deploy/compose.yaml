@@ -6,6 +6,7 @@ services:
     environment:
       MODEL_NAME: tfcrpn
       TF_ENABLE_ONEDNN_OPTS: "1"
+      TF_ONEDNN_USE_SYSTEM_ALLOCATOR: "1" # gives memory back after a large picture
     command:
       - --enable_grpc_healthcheck_service=true
       - --monitoring_config_file=/etc/tfcrpn/monitoring.config

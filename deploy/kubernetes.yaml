@@ -39,6 +39,8 @@ spec:
           env:
             - { name: MODEL_NAME, value: tfcrpn }
             - { name: TF_ENABLE_ONEDNN_OPTS, value: "1" }
+            # Gives memory back after a large picture.
+            - { name: TF_ONEDNN_USE_SYSTEM_ALLOCATOR, value: "1" }
           ports:
             - { name: grpc, containerPort: 8500 }
             - { name: rest, containerPort: 8501 }

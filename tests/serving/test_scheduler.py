@@ -55,6 +55,18 @@ def test_pictures_wait_in_order_for_room_and_one_over_the_budget_runs_alone():
     asyncio.run(main())
 
 
+def test_a_small_picture_passes_large_ones_that_wait():
+    async def main():
+        scheduler = Scheduler(replace(LIMITS, max_pixels_in_flight=240))
+        first, second, medium, small = (Picture(scheduler, size) for size in (200, 200, 11, 10))
+        await assert_started([first, small, second, medium], 2)
+        for picture in (first, second, medium, small):
+            picture.finish()
+            await picture.task
+
+    asyncio.run(main())
+
+
 def test_a_cancelled_picture_keeps_its_room_only_while_it_runs():
     async def main():
         scheduler = Scheduler(replace(LIMITS, workers=1))
@@ -63,7 +75,7 @@ def test_a_cancelled_picture_keeps_its_room_only_while_it_runs():
         for picture in (running, queued, waiting):
             picture.task.cancel()
         await assert_started([last], 0)
-        assert scheduler._pixels_in_flight == 50
+        assert scheduler._large_pixels == 50
         running.finish()
         await assert_started([last, queued, waiting], 1)
         last.finish()

@@ -1,6 +1,7 @@
 """Serve a model over TF Serving's gRPC and REST APIs."""
 
 import argparse
+import os
 import signal
 import sys
 import tempfile
@@ -73,6 +74,8 @@ def run(args: argparse.Namespace) -> None:
     if args.port == args.rest_api_port:
         raise UsageError("--port and --rest_api_port must differ")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # cleans up if stopped while starting
+    # TensorFlow's own allocator never gives back what the largest picture so far has taken.
+    os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1")
     start_keras()
 
     import asyncio

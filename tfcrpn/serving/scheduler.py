@@ -36,14 +36,14 @@ def check_count(pictures: int) -> None:
 
 
 class Scheduler:
-    """Runs pictures in the order in which they come. Only the event loop's thread may call it."""
+    """Runs pictures in turn, within the limits. Only the event loop's thread may call it."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self._jobs: set[Job] = set()
         self._workers = ThreadPoolExecutor(limits.workers)
         self._parser = ThreadPoolExecutor(1)  # parsed JSON is many times the size of its text
-        self._pixels_in_flight = 0
+        self._large_pixels = 0
         self._first_in_line, self._picture_done = asyncio.Lock(), asyncio.Event()
 
     @contextlib.asynccontextmanager
@@ -72,17 +72,26 @@ class Scheduler:
         return await asyncio.wrap_future(self._parser.submit(work))
 
     async def run(self, work: Callable[[], T], pixels: int) -> T:
-        """Waits for a worker, and for room for `pixels`. More than the whole budget runs alone."""
-        room = max(self.limits.max_pixels_in_flight - pixels, 0)
-        async with self._first_in_line:  # or small pictures could keep a large one out for ever
-            while self._pixels_in_flight > room:
+        """Waits for a worker and, unless the picture is small, for room for its `pixels`.
+
+        What the budget has beyond one picture at the limit is kept for small pictures, an equal
+        share for each worker, so they never wait for room.
+        """
+        limits = self.limits
+        for_large = min(limits.max_pixels, limits.max_pixels_in_flight)
+        if pixels * limits.workers <= limits.max_pixels_in_flight - for_large:
+            return await asyncio.wrap_future(self._workers.submit(work))
+
+        room = max(for_large - pixels, 0)  # more than all of it runs alone
+        async with self._first_in_line:  # or smaller pictures could keep it out for ever
+            while self._large_pixels > room:
                 self._picture_done.clear()
                 await self._picture_done.wait()
-        self._pixels_in_flight += pixels
+        self._large_pixels += pixels
         loop, future = asyncio.get_running_loop(), self._workers.submit(work)
 
         def release() -> None:
-            self._pixels_in_flight -= pixels
+            self._large_pixels -= pixels
             self._picture_done.set()
 
         # Not when the caller leaves: a picture that has started keeps its memory to the end.
