@@ -21,7 +21,7 @@ from tfcrpn.model.conv import ConvUnit
 from tfcrpn.model.dense_head import DenseHead
 from tfcrpn.model.network import TextNetwork
 
-LOGITS = (-8.0, 8.0)  # beyond this range a score is 0 or 1 to three places
+MOST_LOGIT = 8.0  # beyond this a score is 0 or 1 to three places
 
 Activation = tuple[int, str]  # a layer's id, and "input" or "output"
 Ranges = dict[Activation, tuple[float, float]]
@@ -119,7 +119,9 @@ def _convolved(conv: keras.Layer, kernel: np.ndarray, bias: np.ndarray, x: tf.Te
 
 
 def _logits(kernel: np.ndarray, bias: np.ndarray, x: tf.Tensor) -> tf.Tensor:
-    return _rounded(tf.nn.conv2d(x, _rounded_kernel(kernel, len(bias)), 1, "SAME") + bias, *LOGITS)
+    """The last product makes them float at once: LiteRT is slow to compare and slice int8."""
+    shares = tf.nn.conv2d(x, _rounded_kernel(kernel / MOST_LOGIT, len(bias)), 1, "SAME")
+    return _rounded(shares + bias / MOST_LOGIT, -1, 1) * MOST_LOGIT
 
 
 def _rounded(x: tf.Tensor, low: float, high: float) -> tf.Tensor:

@@ -77,7 +77,7 @@ class Pipeline:
         self, image: KerasTensor
     ) -> tuple[Maps, dict[Proposals, Boxes], dict[Proposals, Boxes]]:
         with runtime.frozen(self.network):
-            maps = self._forward(ops.expand_dims(padded(image), 0))
+            maps = self._forward(padded(image))
             return maps, *self._words(maps)
 
     def _lines(self, maps: Maps) -> Boxes:

@@ -44,12 +44,13 @@ CLOSEST = 2.0  # the largest scale of a closer pass
 CONTEXT = 48  # pixels that a closer pass sees round its region
 MOST_PIXELS = 64_000_000  # that a closer pass may take in
 REDACTION_THRESHOLD = 0.2  # a word left showing costs more than a needless black patch
+TOKEN_LINE = np.float32([[[0, 0], [8, 0], [8, 8], [0, 8]]])
 
 
 class Passes(NamedTuple):
     """Passes yet to be made, each over the part of the picture between two corners."""
 
-    scales: KerasTensor  # (N,)
+    scales: KerasTensor  # (N,), 0 for a pass that is not wanted
     lows: KerasTensor  # (N, 2)
     highs: KerasTensor  # (N, 2)
 
@@ -83,12 +84,12 @@ def find_text(
 
     starts = orientation.upright_starts(lines.quads)
     if classifier := pipeline.network.orientation:
+        # A branch would copy the picture. So with nothing to read, it reads one token line.
+        count = ops.where(upright, 0, ops.shape(starts)[0])
+        quads = ops.concatenate([lines.quads[:count] / view.factor, TOKEN_LINE])
         with runtime.frozen(classifier):
-            starts = runtime.branch(
-                ~upright & (ops.shape(lines.scores)[0] > 0),
-                lambda: orientation.read_starts(classifier, view.image, lines.quads / view.factor),
-                lambda: starts,
-            )
+            read = orientation.read_starts(classifier, view.image, quads[: ops.maximum(count, 1)])
+        starts = ops.concatenate([read[:count], starts[count:]])
     line_quads = start_at(lines.quads, starts)
     if pipeline.decoding.unit == "lines":
         quads, scores = line_quads, lines.scores
@@ -163,22 +164,30 @@ def _at_every_scale(
             return together(where(~is_near, old), reconciled(large, fine))
 
         return (
-            together(Passes(*(field[1:] for field in passes)), closer(found, scale)),
+            together(Passes(*(field[1:] for field in passes)), _wanted(closer(found, scale))),
             merged(words, found.words),
             merged(lines, found.lines),
             with_regions(regions, found, ops.where(is_coarser, least, 0.0)),
         )
 
-    start = passes, first.words, first.lines, with_regions(no_boxes().quads, first, 0.0)
-    _, *found = runtime.repeat(lambda passes, *_: ops.shape(passes.scales)[0] > 0, add_pass, start)
-    return *found, view
+    def add_passes() -> tuple:
+        start = _wanted(passes), *so_far
+        return runtime.repeat(lambda left, *_: ops.shape(left.scales)[0] > 0, add_pass, start)[1:]
+
+    # LiteRT prepares a loop even for no steps.
+    so_far = first.words, first.lines, with_regions(no_boxes().quads, first, 0.0)
+    return *runtime.branch(ops.any(passes.scales > 0), add_passes, lambda: so_far), view
 
 
 def _one_pass(
     scale: KerasTensor, low: KerasTensor, high: KerasTensor, is_wanted: KerasTensor
 ) -> Passes:
-    count = ops.cast(is_wanted, "int32")
-    return Passes(*(ops.expand_dims(ops.cast(x, "float32"), 0)[:count] for x in (scale, low, high)))
+    scale = ops.where(is_wanted, scale, 0.0)
+    return Passes(*(ops.expand_dims(ops.cast(x, "float32"), 0) for x in (scale, low, high)))
+
+
+def _wanted(passes: Passes) -> Passes:
+    return where(passes.scales > 0, passes)
 
 
 def _search_region(

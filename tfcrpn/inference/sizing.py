@@ -62,10 +62,10 @@ def _divided_up(numerator: KerasTensor, denominator: KerasTensor) -> KerasTensor
 
 
 def padded(image: KerasTensor) -> KerasTensor:
-    """Adds what the network needs below and to the right."""
+    """A batch of this one picture, with what the network needs added below and to the right."""
     below, beside = runtime.sides(-size_of(image) % COARSEST_STRIDE)
     # Rows as flat runs of bytes, because padding is slow over an axis of 3.
     height, width, _ = ops.shape(image)
     rows = ops.reshape(image, (height, 3 * width))
     rows = ops.pad(rows, [(0, below), (0, 3 * beside)], constant_values=PADDING_GREY)
-    return ops.reshape(rows, (height + below, width + beside, 3))
+    return ops.reshape(rows, (1, height + below, width + beside, 3))
