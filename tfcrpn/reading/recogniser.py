@@ -20,6 +20,7 @@ Recogniser = Callable[[list[np.ndarray]], Sequence[str]]  # one text for each RG
 
 MODEL_FILE = "models/PP-OCRv6_rec_small.onnx"
 LEAST_CONFIDENCE = 0.5
+LEAST_SPACE = 0.2  # a space this likely beats the blank: the network drops more than it invents
 
 # In pixels of the network's input.
 HEIGHT = 48
@@ -158,4 +159,5 @@ def _read_batch(windows: list[np.ndarray], width: int) -> list[_Frames]:
     (chances,) = load_recogniser().session.run(None, {"x": batch})
     labels = chances.argmax(axis=2)
     confidences = np.take_along_axis(chances, labels[..., None], axis=2)[..., 0]
+    labels[(labels == 0) & (chances[..., -1] > LEAST_SPACE)] = chances.shape[2] - 1
     return list(map(_Frames, labels, confidences))
