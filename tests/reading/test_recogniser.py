@@ -54,6 +54,18 @@ def test_each_word_gets_the_text_that_lies_in_it(turns):
     assert (found.text, found.texts) == (text, words)
 
 
+def test_an_arched_line_is_read_from_its_words():
+    words, page = ["Fresh", "bread", "daily"], Image.new("RGB", (340, 160), "white")
+    places = [(70, 100, -35), (170, 60, 0), (270, 100, 35)]
+    for word, (x, y, degrees) in zip(words, places, strict=True):
+        turned = Image.fromarray(written(word)).rotate(-degrees, 3, True, fillcolor="white")
+        page.paste(turned, (x - turned.width // 2, y - turned.height // 2))
+    quads = quads_of(*((x, y, 76, 30, turn) for x, y, turn in places), (170, 90, 280, 90, 0))
+    found = Detections(quads, np.ones(4, np.float32), *page.size)
+    found = found[:3].with_lines(found[3], [0, 0, 0]).read(page)
+    assert (found.text, found.texts) == ("Fresh bread daily", words)
+
+
 def test_vertical_japanese_is_read_in_order(shared):
     cases = read_dataset(shared / "cases/pictures")
     case = next(case for case in cases if case.image.stem == "vertical-japanese")

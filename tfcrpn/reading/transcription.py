@@ -7,12 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from tfcrpn.errors import UsageError
+from tfcrpn.reading.crops import crop_lines
 from tfcrpn.reading.direction import Direction, bidi_order, is_right_to_left
-from tfcrpn.reading.order import spans_along
 from tfcrpn.reading.recogniser import PlacedText, Recogniser
-from tfcrpn.rendering.drawing import crop_quad
 
-MARGIN = 0.15  # round a line's crop, as a share of its shorter side
 SPACE_REACH = 1.5  # in characters: a space this near the gap between two words is that gap
 
 
@@ -25,16 +23,11 @@ def transcribe(
     direction: Direction = "auto",
 ) -> tuple[list[str], list[str]]:
     """The texts of the `words` (N, 4, 2), and of the `lines` (M, 4, 2) that `line` puts them in."""
-    crops = [crop_quad(pixels, quad, MARGIN) for quad in lines]
-    texts = _texts_of(crops, recogniser) if crops else []
-
-    spans = spans_along(words, lines[line])
-    order = np.lexsort((spans.sum(axis=1), line))
-    members = np.split(order, line[order].searchsorted(np.arange(1, len(lines))))
+    crops = crop_lines(pixels, words, line, lines)
+    texts = _texts_of([crop.pixels for crop in crops], recogniser) if crops else []
     word_texts = [""] * len(words)
-    for text, crop, rows in zip(texts, crops, members, strict=False):
-        shares = spans[rows] / max(crop.shape[:2]) + 0.5
-        for row, part in zip(rows, _parts(text, shares, direction), strict=False):
+    for text, crop in zip(texts, crops, strict=True):
+        for row, part in zip(crop.words, _parts(text, crop.spans, direction), strict=True):
             word_texts[row] = " ".join(part.split())
     return word_texts, [" ".join(text.split()) for text in texts]
 

@@ -25,7 +25,7 @@ def draw_quads(image: np.ndarray, quads: np.ndarray, colour: Colour = GREEN) -> 
     """A copy of the RGB `image` with (N, 4, 2) `quads` outlined, and a dot on each corner 0."""
     canvas = np.array(image, order="C")
     # In proportion to the picture, but never so thick as to hide its text.
-    heights = _sizes(quads).min(axis=1) if len(quads) else 0
+    heights = quad_sizes(quads).min(axis=1) if len(quads) else 0
     thickness = max(1, round(min(math.sqrt(canvas.size / 3) / 600, np.median(heights) / 8)))
     radius = thickness + 2.5
     for quad in quads:
@@ -76,7 +76,7 @@ def crop_quad(image: np.ndarray, quad: np.ndarray, margin: float = 0.0) -> np.nd
     `margin` adds that fraction of the shorter side all round.
     """
     quad = np.asarray(quad, float)
-    size = np.maximum(np.rint(_sizes(quad)), 1)
+    size = np.maximum(np.rint(quad_sizes(quad)), 1)
     border = round(margin * size.min())
     reach = 2 * border + 4
     origin, end = np.floor([quad.min(axis=0) - reach, quad.max(axis=0) + reach]).astype(int)
@@ -115,7 +115,7 @@ def _points(quad: np.ndarray) -> list[tuple[int, int]]:
     return [(x, y) for x, y in np.floor(quad).astype(int).tolist()]
 
 
-def _sizes(quads: np.ndarray) -> np.ndarray:
+def quad_sizes(quads: np.ndarray) -> np.ndarray:
     """The (..., 2) widths and heights of (..., 4, 2) quads."""
     sides = np.linalg.norm(np.roll(quads, -1, axis=-2) - quads, axis=-1)
     return (sides[..., :2] + sides[..., 2:]) / 2
