@@ -23,6 +23,11 @@ def test_each_pixel_shows_the_place_that_the_factor_leads_back_to(height, width,
     assert np.abs(errors[is_inside]).max(initial=0) <= 1.5
 
 
+def test_any_scale_gives_a_picture():
+    pixels = np.full((2, 3, 3), 7, np.uint8)
+    assert all(np.unique(traced(pixels, scale)[0]).tolist() == [7] for scale in (1e-12, 500.0))
+
+
 def test_no_thin_line_is_skipped_down_to_a_third():
     for row in range(100, 106):
         pixels = np.zeros((300, 30, 3), np.uint8)

@@ -34,6 +34,7 @@ def scaled(pixels: KerasTensor, scale: KerasTensor) -> tuple[KerasTensor, KerasT
     Along each axis, a first step averages two rows of each group of rows, and a bilinear one does
     the rest. So no pixel is skipped down to a third of the size, and 16 are blended beyond it.
     """
+    scale = ops.clip(scale, 1e-5, STRIP)  # a group must fit int32, and a strip needs a row
     group = ops.maximum(ops.cast(1 / scale, "int32"), 1)
     strip = ops.cast(ops.round(STRIP / (scale * ops.cast(group, "float32"))), "int32")
     is_unchanged = ops.equal(group * strip, STRIP)

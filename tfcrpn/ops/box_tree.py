@@ -1,4 +1,4 @@
-"""Finds the quads that might overlap without trying every pair. It needs plain TensorFlow."""
+"""Finds the quads that might overlap without trying every pair. It needs free shapes."""
 
 import math
 

@@ -42,7 +42,7 @@ def leaders_in_turn(
 def leaders_in_rounds(
     quads: KerasTensor, scores: KerasTensor, overlap: float, limit: int | None
 ) -> KerasTensor:
-    """Gives the same leaders in a few rounds. It needs plain TensorFlow.
+    """Gives the same leaders in a few rounds. It needs free shapes.
 
     Each round lists what some likely leaders overlap, and suppresses by the overlaps listed so far.
     Only those of kept quads matter, so the result is exact once every kept quad has been listed.

@@ -35,7 +35,7 @@ def quad_nms(
         quads: (B, N, 4, 2).
         scores: (B, N).
         merge: Replace each kept quad by the score-weighted mean of itself and those it suppresses.
-        limit: The number of rows to return. None, which needs plain TensorFlow, drops nothing.
+        limit: The number of rows to return. None, which needs free shapes, drops nothing.
 
     Returns:
         Quads and scores, strongest first.

@@ -52,7 +52,7 @@ def strongest(
 ) -> tuple[KerasTensor, KerasTensor]:
     """The highest of `scores` (B, N) and their indices, in order.
 
-    There are `limit` of them, or with None, which needs plain TensorFlow, as many as any picture
+    There are `limit` of them, or with None, which needs free shapes, as many as any picture
     has above `floor`.
     """
     count = ops.shape(scores)[1]
