@@ -42,6 +42,12 @@ def test_merging_weighs_by_score_whichever_corner_comes_first(form):
     np.testing.assert_array_equal(scores, [[0.75, 0, 0]])
 
 
+def test_a_limit_fixes_the_traced_shape_as_training_needs(form):
+    inputs = tf.TensorSpec([2, None, 4, 2]), tf.TensorSpec([2, None])
+    limited = tf.function(lambda quads, scores: quad_nms(quads, scores, 0.5, limit=7), inputs)
+    assert [x.shape[1] for x in limited.get_concrete_function().outputs] == [7, 7]
+
+
 def test_neighbours_merge_only_while_they_follow_each_other(form):
     quads = quads_of(*[(x, 50, 40, 10, 0) for x in (50, 56, 200, 50)])
     merged, scores = merge_neighbours(quads[None], [[1, 0.5, 0.9, 0.8]], 0.2)

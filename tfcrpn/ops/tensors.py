@@ -66,9 +66,11 @@ def strongest(
 
 def best_rows(quads: KerasTensor, scores: KerasTensor, limit: int | None) -> ScoredQuads:
     """Sorts by score, and keeps exactly `limit` rows, or with None as few as drop nothing."""
-    if limit is not None:
-        quads, scores = pad_rows(quads, limit), pad_rows(scores, limit)
-    scores, order = strongest(scores, limit)
+    if limit is None:
+        scores, order = strongest(scores, None)
+    else:
+        quads = pad_rows(quads, limit)
+        scores, order = ops.top_k(pad_rows(scores, limit), limit)
     return blank_unless(scores > 0, gather_rows(quads, order), scores)
 
 
