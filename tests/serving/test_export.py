@@ -50,6 +50,12 @@ def test_it_holds_only_stock_ops(exported):
     assert special_ops(exported) == set()
 
 
+def test_words_come_strongest_first(exported):
+    signature = tf.saved_model.load(exported).signatures["serving_default"]
+    (scores,) = signature(images=tf.constant([SAMPLE.read_bytes()]))["scores"].numpy().tolist()
+    assert len(set(scores)) > 5 and scores == sorted(scores, reverse=True)
+
+
 def test_all_signatures_share_one_copy_of_the_network(exported):
     graph = graph_of(exported)
     assert set(graph.signature_def) >= {*DETECT, *THRESHOLD, *REGIONS}

@@ -48,7 +48,9 @@ def make_signatures(find: FindText, usual_threshold: float, max_pixels: int) -> 
         with tf.control_dependencies([require(is_share, "threshold must be between 0 and 1")]):
             found = find(pixels_of(image), threshold, False)
         counts = {"count": tf.size(found.scores), "line_count": tf.size(found.line_scores)}
-        return found._asdict() | counts
+        order = tf.argsort(-found.scores, stable=True)
+        words = {key: tf.gather(getattr(found, key), order) for key in ("quads", "scores", "line")}
+        return found._asdict() | words | counts
 
     def regions(image: tf.Tensor) -> Tensors:
         found = find(pixels_of(image), usual_threshold, True).regions
