@@ -16,6 +16,8 @@ from speed import peers
 from tfcrpn.cli.options import add_model_options, load_detector
 from tfcrpn.data.formats import read_dataset
 from tfcrpn.data.samples import Sample, split
+from tfcrpn.data.synthetic import SyntheticText
+from tfcrpn.data.synthetic.scripts import Script, brahmic, characters
 from tfcrpn.detections import Detections
 from tfcrpn.evaluation import evaluate
 from tfcrpn.evaluation.overlaps import polygons
@@ -31,7 +33,13 @@ SETS = {
     "total-text": ("total-text/Label.txt", "words", True),
     "td500": ("td500/train", "lines", True),
 }
+SECTIONS = ("sets", "peer", "direction", "text_free")
 TOKEN_FOUND = 0.85  # of its area, under words
+UNSEEN = (  # scripts that training leaves out
+    Script("Georgian", 1, [(1, characters("10d0-10f0"))], longest=11),
+    brahmic("Gujarati", 1, 0xA80),
+)
+UPRIGHT_KINDS = ("poster", "screenshot")  # of synthetic picture
 
 
 def samples_of(data: Path, name: str) -> Sequence[Sample]:
@@ -98,14 +106,20 @@ class Bench:
     def direction(self) -> None:
         """The share of wide words that read the way that an upright picture was turned."""
         row("", 0, 90, 180, 270)
-        for name in ("hindi-signs", "funsd", "icdar2015"):
-            pictures = [sample.read() for sample in samples_of(self.args.data, name)]
+        sets = {
+            name: [sample.read() for sample in samples_of(self.args.data, name)]
+            for name in ("hindi-signs", "funsd", "icdar2015")
+        }
+        for script in UNSEEN:
+            text, rng = SyntheticText(scripts=[script]), np.random.default_rng(0)
+            sets[script.name] = [text.compose(rng, kind)[0] for kind in 20 * UPRIGHT_KINDS]
+        for name, pictures in sets.items():
             row(name, *(share_turned(self.detector, pictures, turns) for turns in range(4)))
 
     def text_free(self) -> None:
-        """Boxes a photo, on the photos that `--text-free` lists."""
-        names = self.args.text_free.read_text().split()
-        photos = [read_image(self.args.data / "photos" / Path(name).name) for name in names]
+        """Boxes a photo, on validation photos in which a model saw no text."""
+        names = Path(__file__).with_name("text-free.txt").read_text().split()
+        photos = [read_image(self.args.data / "photos" / name) for name in names]
         row("", "photos", "tfcrpn", "peer")
         ways = self.detector, self._peer_quads
         row("photos", len(photos), *(np.mean([len(way(x)) for x in photos]) for way in ways))
@@ -132,9 +146,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("data", type=Path, help=f"a folder that holds {', '.join(SETS)} and photos")
-    add("--sections", nargs="+", default=["sets", "peer", "direction"], help="methods of Bench")
+    add("--sections", nargs="+", default=SECTIONS, help="methods of Bench")
     add("--cases", type=Path, metavar="LABELS", help="for the section `cases`")
-    add("--text-free", type=Path, metavar="LIST", help="for the section `text_free`")
     add("--model", default="words")
     add_model_options(parser)
     args = parser.parse_args()
