@@ -17,10 +17,10 @@ inside = tf.function(points_in_boxes, [tf.TensorSpec([None, 2]), QUADS], autogra
 
 @tf.function(input_signature=[QUADS, SCORES, QUADS, SCORES], autograph=False)
 def traced(*fields):
-    return words_in_lines(Boxes(*fields[:2]), Boxes(*fields[2:]), 0.85)
+    return words_in_lines(Boxes(*fields[:2]), Boxes(*fields[2:]), 0.6, 0.85)
 
 
-def arranged(words, lines, line_score=0.95, degrees=0):
+def arranged(words, lines, line_score=0.95, degrees=0, word_score=0.9):
     """Takes and gives (left, right) spans of 20 px text: the words of each line, and the lines."""
     turn = np.exp(1j * np.radians(degrees))
 
@@ -32,7 +32,7 @@ def arranged(words, lines, line_score=0.95, degrees=0):
         x = ((np.asarray(quads) - 999) @ [1, 1j] / turn).real.round().astype(int)
         return np.array([x.min(axis=1), x.max(axis=1)]).T
 
-    words, line, lines = traced(*boxes(words, 0.9), *boxes(lines, line_score))
+    words, line, lines = traced(*boxes(words, word_score), *boxes(lines, line_score))
     rows = range(len(lines.scores))
     grouped = [sorted(spans(words.quads)[np.asarray(line) == row].tolist()) for row in rows]
     return grouped, spans(lines.quads).tolist()
@@ -57,6 +57,12 @@ def test_a_line_is_covered_by_words_that_do_not_overlap(words, expected, degrees
 
 def test_a_low_scoring_line_makes_no_words_and_goes_if_it_has_none():
     assert arranged([(0, 90)], [(0, 300), (400, 500)], 0.7) == ([[[0, 90]]], [[0, 300]])
+
+
+@pytest.mark.parametrize(("line_score", "kept"), [(0.95, [[[0, 30], [40, 90]]]), (0.7, [])])
+def test_low_scoring_words_are_kept_only_in_a_high_scoring_line(line_score, kept):
+    words = [(0, 30), (40, 90), (400, 500)]
+    assert arranged(words, [(0, 90)], line_score, word_score=0.5)[0] == kept
 
 
 def test_a_word_outside_every_line_is_a_line():

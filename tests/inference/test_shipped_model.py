@@ -43,11 +43,11 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_words_are_found_once_and_whole(detector, case):
+def test_every_word_is_found_once_and_whole(detector, case):
     image, words = written(*CASES[case])
     found = detector(image)
     matches = shapely_iou(words, found.quads) > 0.5
-    assert np.mean(matches.sum(axis=1) == 1) >= 0.99 and len(found) <= 1.01 * len(words)
+    assert matches.sum(axis=1).tolist() == [1] * len(words) and len(found) == len(words)
 
 
 @pytest.mark.parametrize("turns", range(4))
@@ -58,8 +58,7 @@ def test_a_turned_page_gives_upright_crops_in_reading_order(detector, turns):
     for _ in range(turns):
         quads = np.stack([height - quads[..., 1], quads[..., 0]], axis=-1)
         width, height = height, width
-    assert len(quads) == len(words) and shapely_iou(quads, words).diagonal().min() > 0.4
-    assert np.all(quads[:, 2] > quads[:, 0])
+    np.testing.assert_allclose(quads, words, atol=8)
 
 
 def test_the_two_precisions_find_the_same_words():

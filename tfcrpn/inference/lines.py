@@ -34,12 +34,19 @@ class Placed(NamedTuple):
     ends: KerasTensor
 
 
-def words_in_lines(words: Boxes, lines: Boxes, fill: float) -> tuple[Boxes, KerasTensor, Boxes]:
-    """The words, the line of each, and the lines, which start along their long sides.
+def words_in_lines(
+    words: Boxes, lines: Boxes, threshold: KerasTensor, fill: float
+) -> tuple[Boxes, KerasTensor, Boxes]:
+    """The words that score `threshold`, the line of each, and the lines, from their long sides.
 
-    `fill` is the score from which a line's uncovered stretches become words.
+    A line that scores `fill` lends its score to its words, and to the stretches between them.
     """
     line, lines = _assigned(words, lines)
+    is_filled = lines.scores >= ops.maximum(threshold, fill)
+    scores = ops.maximum(words.scores, take(ops.where(is_filled, lines.scores, 0.0), line))
+    kept = indices_of(scores >= threshold)
+    words, line = rows_at(kept, Boxes(words.quads, scores)), take(line, kept)
+
     frames, count = frames_of(lines.quads), ops.shape(lines.scores)[0]
     u, v = rows_at(line, frames).coordinates(words.quads)
     placed = Placed(*words, line, ops.min(u, 1, initial=np.inf), ops.max(u, 1, initial=-np.inf))
@@ -47,7 +54,7 @@ def words_in_lines(words: Boxes, lines: Boxes, fill: float) -> tuple[Boxes, Kera
     is_straight = ops.segment_sum(shares - STRAIGHT, line, count) >= 0
 
     placed = _without_repeats(_sorted(placed, frames), is_straight)
-    missed = _uncovered(placed, lines, frames, is_straight & (lines.scores >= fill))
+    missed = _uncovered(placed, lines, frames, is_straight & is_filled)
     placed = together(_apart(placed, frames, is_straight), missed)
 
     reach = ops.stack([-placed.starts, placed.ends, placed.scores], axis=1)

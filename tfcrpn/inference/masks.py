@@ -42,7 +42,9 @@ def component_boxes(maps: DenseMaps, threshold: float) -> Boxes:
     def spread(values: KerasTensor) -> KerasTensor:
         return take(values, owners)
 
-    size, mass = sums(ops.ones_like(chances), chances)
+    # The score leans to the highest cells, since half of a thin component's cells are its rim.
+    cubes = chances * chances * chances
+    mass, score, score_mass = sums(chances, cubes * chances, cubes)
     shares = chances / spread(mass)
     means = ops.segment_sum(
         ops.concatenate([points, geometry], 1) * ops.expand_dims(shares, 1), owners, count
@@ -86,7 +88,7 @@ def component_boxes(maps: DenseMaps, threshold: float) -> Boxes:
         ops.expand_dims(distances, 2) * ops.expand_dims(axis, 1)
         for distances, axis in ((corner_u, along), (corner_v, across))
     )
-    return Boxes(quads, mass / size)
+    return Boxes(quads, score / score_mass)
 
 
 def text_areas(maps: LineMaps) -> TextAreas:

@@ -17,6 +17,7 @@ from tfcrpn.ops.nms import quad_nms
 from tfcrpn.ops.tensors import ScoredQuads, best_rows, joined
 
 LOWEST_SCORE = 0.05
+LIKELY = 0.5  # the score from which a word is kept, in case its line scores higher
 SIGN_OF_TEXT = 0.15  # the score from which a box stands in for a text map
 
 
@@ -62,16 +63,18 @@ class Pipeline:
         return Stages(maps.images[0], maps.corner, logits, proposals, words, lines)
 
     def find(self, image: KerasTensor, threshold: KerasTensor) -> Findings:
-        """One pass over a picture as it is, keeping the boxes that score `threshold`."""
+        """One pass over a picture as it is, keeping the boxes that may reach `threshold`."""
         maps, _, detections = self._run(image)
         words, lines = detections[self.decoding.proposals], self._lines(maps)
+        least = threshold = ops.maximum(threshold, LOWEST_SCORE)
         if maps.line:
-            areas = text_areas(maps.line)
+            areas, least = text_areas(maps.line), ops.minimum(threshold, LIKELY)
         else:
             quads, _ = where(words.scores >= SIGN_OF_TEXT, words)
             areas = TextAreas(quads, heights(quads))
-        threshold = ops.maximum(threshold, LOWEST_SCORE)
-        return Findings(*(where(each.scores >= threshold, each) for each in (words, lines)), areas)
+        return Findings(
+            where(words.scores >= least, words), where(lines.scores >= threshold, lines), areas
+        )
 
     def _run(
         self, image: KerasTensor

@@ -35,10 +35,7 @@ OVERVIEW = 192  # its short side
 THUMBNAIL = 64  # likewise
 FILLING = 0.4  # of the picture's short side: the least height of a word found in a thumbnail
 LARGE = 80  # pixels; text at least this high may be better seen at a coarser scale
-FINE_LETTERS = (
-    8.0,
-    80.0,
-)  # that call for a closer pass which adds detail, or only enlarges
+FINE_LETTERS = (8.0, 80.0)  # that call for a closer pass which adds detail, or only enlarges
 LEAST_STEP = 1.3  # that a closer pass magnifies by
 CLOSEST = 2.0  # the largest scale of a closer pass
 CONTEXT = 48  # pixels that a closer pass sees round its region
@@ -80,7 +77,7 @@ def find_text(
     redact, upright = (ops.convert_to_tensor(flag, "bool") for flag in (redact, upright))
     threshold = ops.where(redact, ops.minimum(threshold, REDACTION_THRESHOLD), threshold)
     words, lines, regions, view = _at_every_scale(pipeline, pixels, threshold, scale, redact)
-    words, line, lines = words_in_lines(words, lines, pipeline.decoding.line_fill)
+    words, line, lines = words_in_lines(words, lines, threshold, pipeline.decoding.line_fill)
 
     starts = orientation.upright_starts(lines.quads)
     if classifier := pipeline.network.orientation:
@@ -137,7 +134,7 @@ def _at_every_scale(
     reduced = View(*scaled(pixels, usual))
     first = _in_pixels(tile_by_tile(reduced.image, find, is_usual=True), reduced.factor, 0.0)
     is_large = ops.max(first.areas.heights, initial=0) * usual >= LARGE
-    is_blank = ops.equal(ops.shape(first.words.scores)[0] + ops.shape(first.lines.scores)[0], 0)
+    is_blank = ~ops.any(together(first.words, first.lines).scores >= threshold)
     passes = together(
         whole(1.0, redact & (usual < 1)),
         whole(overview, (is_large | redact) & (overview < usual / 2) & is_multiscale),
