@@ -118,7 +118,7 @@ def main() -> None:
 
     detector = load_local_detector(args)
     print(f"engine: {detector.engine.name}")
-    ways = {"tfcrpn": detector, "of which reading the file": read_image} | peers()
+    ways: dict[str, Way] = {"tfcrpn": detector, "of which reading the file": read_image, **peers()}
     with tempfile.TemporaryDirectory() as scratch:
         sets = {
             "720p photos": photos,

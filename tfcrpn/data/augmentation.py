@@ -40,7 +40,8 @@ def augment(example: Example, how: Augmentation, rng: np.random.Generator) -> Ex
         size, matrix = (round(shape[1] * scale), round(shape[0] * scale)), np.eye(2, 3) * scale
 
     def moved(labels: Labels) -> Labels:
-        return labels._replace(quads=np.float32(labels.quads @ matrix[:, :2].T + matrix[:, 2]))
+        quads = labels.quads @ matrix[:, :2].T + matrix[:, 2]
+        return labels._replace(quads=quads.astype(np.float32))
 
     image = _warped(image, matrix, size)
     words, lines = words and visible_part(moved(words), size), lines and _inside(moved(lines), size)

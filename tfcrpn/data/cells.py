@@ -24,7 +24,7 @@ class Cells(NamedTuple):
 
 def half_planes(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each side's inward normal (N, 4, 2) and offset (N, 4): p lies `normal · p - offset` deep."""
-    inward = (np.roll(quads, -1, axis=1) - quads)[..., ::-1] * np.float32([-1, 1])
+    inward = (np.roll(quads, -1, axis=1) - quads)[..., ::-1] * np.array([-1, 1], np.float32)
     inward /= np.linalg.norm(inward, axis=-1, keepdims=True) + 1e-9
     return inward, (quads * inward).sum(axis=-1)
 

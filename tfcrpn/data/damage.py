@@ -40,7 +40,9 @@ def _faxed(image: np.ndarray, room: float, rng: np.random.Generator) -> np.ndarr
     is_black = (ink > rng.uniform(0.35, 0.62)) | (light < 110)
     specks = rng.integers(0, grey.shape, (int(rng.uniform(0, 22) ** 2), 2))
     is_black[*specks.T] = True
-    page = cv2.GaussianBlur(np.uint8(~is_black) * 255, (0, 0), rng.uniform(0.3, 0.8))
+    page = cv2.GaussianBlur(
+        np.where(is_black, 0, 255).astype(np.uint8), (0, 0), rng.uniform(0.3, 0.8)
+    )
     return cv2.cvtColor(page, cv2.COLOR_GRAY2RGB)
 
 

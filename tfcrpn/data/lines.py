@@ -18,7 +18,7 @@ def lines_of(sample: Sample, *, link: bool) -> Labels:
     """The sample's labels as lines. With `link` they are words, and neighbours are joined."""
     quads, directed = _along_text(sample.quads, sample.directed)
     rungs, ignored = list(quads[:, [[0, 3], [1, 2]]]), sample.ignored.copy()
-    for index in np.flatnonzero(~ignored | sample.is_curved) if sample.polygons else ():
+    for index in np.flatnonzero(~ignored | sample.is_curved).tolist() if sample.polygons else ():
         if (paired := _rungs_of(sample.polygons[index])) is not None:
             rungs[index], ignored[index] = paired, False
 
@@ -27,7 +27,8 @@ def lines_of(sample: Sample, *, link: bool) -> Labels:
     if link and len(counted):
         ends = np.array([rungs[index][[0, -1]] for index in counted]) @ [1, 1j]
         heights = abs(ends[..., 1] - ends[..., 0]).mean(axis=1)
-        chains = link_words(*ends.mean(axis=2).T, heights)
+        starts, stops = ends.mean(axis=2).T
+        chains = link_words(starts, stops, heights)
 
     parts = [Labels(quads[ignored], ignored[ignored], directed[ignored])]
     for members in (counted[chain] for chain in chains):

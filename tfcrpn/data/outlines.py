@@ -111,7 +111,7 @@ def to_quads(outlines: Sequence[Outline]) -> tuple[np.ndarray, np.ndarray, np.nd
     quads, loose = np.zeros((len(outlines), 4, 2)), np.zeros(len(outlines), bool)
     quads[had_four] = np.reshape([o.points for o in compress(outlines, had_four)], (-1, 4, 2))
     # Those that are still zero have repeated corners too.
-    for index in np.flatnonzero((quads == quads[:, [1, 2, 3, 0]]).all(axis=2).any(axis=1)):
+    for index in np.flatnonzero((quads == quads[:, [1, 2, 3, 0]]).all(axis=2).any(axis=1)).tolist():
         quads[index], loose[index] = _to_quad(outlines[index].points)
     quads, untouched = tidy_quads(quads)
     return quads, untouched & had_four, loose

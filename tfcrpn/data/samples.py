@@ -88,7 +88,7 @@ def split(samples: Sequence[Sample], least: int = 0) -> tuple[Sequence[Sample], 
     """
     held_out = np.fromiter((is_validation(sample.name) for sample in samples), bool)
     if (wanted := min(least, len(samples) // 3) - held_out.sum()) > 0:
-        others = sorted(np.flatnonzero(~held_out), key=lambda index: _hash(samples[index].name))
+        others = sorted(np.flatnonzero(~held_out).tolist(), key=lambda i: _hash(samples[i].name))
         held_out[others[:wanted]] = True
     return (
         LazySamples(samples.__getitem__, np.flatnonzero(~held_out)),

@@ -78,7 +78,7 @@ def make_targets(
 
 
 def _all_ignored(size: Size) -> Labels:
-    frame = np.float32([[[-1, -1], [2, -1], [2, 2], [-1, 2]]]) * np.float32(size[::-1])
+    frame = np.multiply([[[-1, -1], [2, -1], [2, 2], [-1, 2]]], size[::-1], dtype=np.float32)
     return Labels(frame, np.ones(1, bool), np.zeros(1, bool))
 
 

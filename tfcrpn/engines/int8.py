@@ -64,9 +64,8 @@ def _int8_layers(network: TextNetwork, stem: ConvUnit, ranges: Ranges) -> Iterat
         if isinstance(layer, ConvUnit) and (id(layer), "output") in ranges:
             kernel, bias = layer.conv.get_weights()
             if layer is stem:  # one zero point serves all channels, and the bias makes up the rest
-                bias = bias + np.einsum(
-                    "hwio,i->o", kernel, PADDING_GREY - np.float32(IMAGENET_MEAN)
-                )
+                offsets = PADDING_GREY - np.array(IMAGENET_MEAN, np.float32)
+                bias = bias + np.einsum("hwio,i->o", kernel, offsets)
             yield layer.conv, "call", functools.partial(_convolved, layer.conv, kernel, bias)
         elif isinstance(layer, DenseHead) and not layer.hidden:
             yield layer, "call", functools.partial(_DenseMaps, *layer.predict.get_weights())

@@ -4,6 +4,8 @@ TensorFlow cannot say that a uint8 tensor is quantised, with a step of 1. Withou
 whatever touches pixels on slow kernels and one thread, and resizes them in float32.
 """
 
+from typing import Any
+
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.schema_py_generated import BuiltinOperator as Op
 from ai_edge_litert.schema_py_generated import TensorType
@@ -11,7 +13,8 @@ from ai_edge_litert.schema_py_generated import TensorType
 RESIZING = [Op.CAST, Op.RESIZE_BILINEAR, Op.ADD, Op.CAST]  # to float, and rounded back
 
 
-def quantise_pixels(model: schema.ModelT) -> None:
+def quantise_pixels(model: Any) -> None:
+    """Edits a `schema.ModelT`, whose own annotations make every field optional."""
     dequantise = schema.OperatorCodeT()
     dequantise.builtinCode = dequantise.deprecatedBuiltinCode = Op.DEQUANTIZE
     model.operatorCodes.append(dequantise)
@@ -29,7 +32,7 @@ def quantise_pixels(model: schema.ModelT) -> None:
                 op.opcodeIndex, op.builtinOptionsType, op.builtinOptions = len(kinds) - 1, 0, None
 
 
-def _resize_bytes(graph: schema.SubGraphT, kinds: list[int], pixels: set[int]) -> None:
+def _resize_bytes(graph: Any, kinds: list[int], pixels: set[int]) -> None:
     makers = {output: op for op in graph.operators for output in op.outputs}
     for last in list(graph.operators):
         chain = [last]

@@ -1,6 +1,7 @@
 """One picture's boxes as tensors, with no padding."""
 
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from keras import KerasTensor, ops
@@ -30,8 +31,11 @@ class Findings(NamedTuple):
     lines: Boxes
     areas: TextAreas
 
+    def each(self, change: Callable[[Any], Any]) -> "Findings":
+        return Findings(*map(change, self))
+
     def moved(self, factors: KerasTensor | float, shift: KerasTensor) -> "Findings":
-        return Findings(*(each._replace(quads=each.quads * factors + shift) for each in self))
+        return self.each(lambda rows: rows._replace(quads=rows.quads * factors + shift))
 
 
 class Text(NamedTuple):
@@ -76,5 +80,5 @@ def reaches(quads: KerasTensor, low: KerasTensor, high: KerasTensor) -> KerasTen
 
 def upright_quads(low: KerasTensor, high: KerasTensor) -> KerasTensor:
     """Quads (N, 4, 2) from their top-left and bottom-right corners (N, 2)."""
-    shares = np.float32([[0, 0], [1, 0], [1, 1], [0, 1]])
+    shares = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
     return ops.expand_dims(low, 1) + ops.expand_dims(high - low, 1) * shares

@@ -26,7 +26,7 @@ class Frames(NamedTuple):
 
 
 def frames_of(quads: KerasTensor) -> Frames:
-    mixes = np.float32([[0.25] * 4, [-0.5, 0.5, 0.5, -0.5], [-0.5, -0.5, 0.5, 0.5]])[..., None]
+    mixes = np.array([[1, 1, 1, 1], [-2, 2, 2, -2], [-2, -2, 2, 2]], np.float32)[..., None] / 4
     centres, along, across = (ops.sum(quads * mix, axis=1) for mix in mixes)
     lengths = ops.sqrt(ops.sum(along * along, axis=1)) + 1e-6
     axes = along / ops.expand_dims(lengths, 1)

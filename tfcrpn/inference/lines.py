@@ -156,5 +156,5 @@ def _stretch(
 ) -> KerasTensor:
     """The part of each line's quad between two distances from its centre."""
     shares = ops.stack([starts, ends, ends, starts], axis=1) / ops.expand_dims(lengths, 1) + 0.5
-    left, right = (take(quads, np.int32(corners), 1) for corners in ([0, 0, 3, 3], [1, 1, 2, 2]))
+    left, right = (take(quads, x, 1) for x in np.array([[0, 0, 3, 3], [1, 1, 2, 2]], np.int32))
     return left + (right - left) * ops.expand_dims(shares, 2)

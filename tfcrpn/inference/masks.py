@@ -82,7 +82,8 @@ def component_boxes(maps: DenseMaps, threshold: float) -> Boxes:
     height, middle, tilt, taper = (ops.expand_dims(x, 1) for x in (height, middle, tilt, taper))
     corner_u = ops.stack([start, end, end, start], axis=1)
     corner_heights = ops.minimum(ops.maximum(height + taper * corner_u, height / 2), 2 * height)
-    corner_v = middle + tilt * corner_u + corner_heights * np.float32([-0.5, -0.5, 0.5, 0.5])
+    halves = np.array([-0.5, -0.5, 0.5, 0.5], np.float32)
+    corner_v = middle + tilt * corner_u + corner_heights * halves
     corner_v += ops.stack([-rise, -rise, sag, sag], axis=1)
     quads = ops.expand_dims(centres, 1) + sum(
         ops.expand_dims(distances, 2) * ops.expand_dims(axis, 1)

@@ -1,5 +1,6 @@
 """One forward pass: from a picture's pixels to its boxes, all in tensors."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from keras import KerasTensor, ops
@@ -44,7 +45,7 @@ class Pipeline:
         self.network, self.decoding = network, decoding
         self.modes = modes or (decoding.proposals,)
         self._forward = runtime.compile_per_size(network, network)
-        self._words = self._decode_words
+        self._words: Callable = self._decode_words
         if decoding.dense.merge != "components":  # whose shapes depend on the data
             self._words = runtime.compile_per_size(network, self._decode_words)
 

@@ -41,7 +41,7 @@ CLOSEST = 2.0  # the largest scale of a closer pass
 CONTEXT = 48  # pixels that a closer pass sees round its region
 MOST_PIXELS = 64_000_000  # that a closer pass may take in
 REDACTION_THRESHOLD = 0.2  # a word left showing costs more than a needless black patch
-TOKEN_LINE = np.float32([[[0, 0], [8, 0], [8, 8], [0, 8]]])
+TOKEN_LINE = np.array([[[0, 0], [8, 0], [8, 8], [0, 8]]], np.float32)
 
 
 class Passes(NamedTuple):
@@ -173,7 +173,8 @@ def _at_every_scale(
 
     # LiteRT prepares a loop even for no steps.
     so_far = first.words, first.lines, with_regions(no_boxes().quads, first, 0.0)
-    return *runtime.branch(ops.any(passes.scales > 0), add_passes, lambda: so_far), view
+    words, lines, regions = runtime.branch(ops.any(passes.scales > 0), add_passes, lambda: so_far)
+    return words, lines, regions, view
 
 
 def _one_pass(

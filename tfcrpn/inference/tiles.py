@@ -55,7 +55,7 @@ def tile_by_tile(
         corner, step = ops.cast(place * steps, "float32"), ops.cast(steps, "float32")
         low = ops.where(place > 0, corner + OVERLAP // 2, -np.inf)
         high = ops.where(place < counts - 1, corner + step + OVERLAP // 2, np.inf)
-        return Findings(*(where(reaches(x.quads, low, high), x) for x in found.moved(1.0, corner)))
+        return found.moved(1.0, corner).each(lambda x: where(reaches(x.quads, low, high), x))
 
     def add_tile(number: KerasTensor, earlier: Findings) -> tuple[KerasTensor, Findings]:
         found = find_in(number)

@@ -32,7 +32,8 @@ def connected_components(mask: KerasTensor) -> tuple[KerasTensor, KerasTensor, K
     count, spaced = ops.shape(starts)[0], _with_border(cells, width)
     run_at = ops.scatter(ops.expand_dims(spaced, 1), runs + 1, ((height + 2) * (width + 1),))
     # Of two runs that touch, one starts beside or diagonally past a cell of the other.
-    steps = np.int32([-1, -1, 1, 1]) * ops.cast(width + 1, "int32") + np.int32([-1, 0, -1, 0])
+    down, across = np.array([[-1, -1, 1, 1], [-1, 0, -1, 0]], np.int32)
+    steps = down * ops.cast(width + 1, "int32") + across
     neighbours = ops.reshape(take(run_at, ops.expand_dims(take(spaced, starts), 1) + steps), (-1,))
     touching = indices_of(neighbours > 0)
     one, other = touching // 4, take(neighbours, touching) - 1

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -37,7 +38,8 @@ def export(
 
 def _save(detector: Detector, folder: Path, max_pixels: int) -> None:
     module = tf.Module()
-    find = compile_for_any_size(detector.keras_engine.find, "float32", "float32", "bool", "bool")
+    options = "float32", "float32", "bool", "bool"
+    find: Any = compile_for_any_size(detector.keras_engine.find, *options)
     # The weights that are not traced as constants. Keras hides them from `tf.saved_model`.
     traced = find.get_concrete_function()
     handles = set(map(id, traced.captured_inputs))

@@ -52,15 +52,15 @@ class ExportDetector(BaseDetector):
             threshold = np.array([self.threshold], np.float32)
             outputs, size = self._call(THRESHOLD, picture, threshold=threshold)
 
-        def real(count: str, *names: str) -> list[np.ndarray]:
-            """A batching server pads to its other clients' pictures."""
-            return [outputs[name][0, : outputs[count][0]] for name in names]
+        def real(prefix: str) -> Detections:
+            count = outputs[f"{prefix}count"][0]  # a batching server pads to others' pictures
+            quads, scores = (outputs[prefix + name][0, :count] for name in ("quads", "scores"))
+            return Detections(quads, scores, *size)
 
-        words = Detections(*real("count", "quads", "scores"), *size)
+        words = real("")
         if "line" not in outputs:  # an export from before there were lines
             return words
-        lines = Detections(*real("line_count", "line_quads", "line_scores"), *size)
-        return words.with_lines(lines, *real("count", "line"))
+        return words.with_lines(real("line_"), outputs["line"][0, : len(words)])
 
     def _regions(self, picture: Picture) -> np.ndarray:
         outputs, _ = self._call(REGIONS, picture)

@@ -29,7 +29,8 @@ async def read(next_chunk: Callable[[], Awaitable[bytes]], job: Job) -> bytes:
 
 async def files_and_parameters(request: web.Request, job: Job) -> tuple[list[Upload], Parameters]:
     """A form's files, and its other fields after the query's. Any other body is one file."""
-    files, parameters = [], list(request.query.items())
+    files: list[Upload] = []
+    parameters = list(request.query.items())
     if request.content_type != "multipart/form-data":
         return [Upload("body", await read(request.content.readany, job))], parameters
     try:
