@@ -6,12 +6,6 @@ from PIL import Image, ImageDraw, ImageFont
 
 from tfcrpn import Detector
 from tfcrpn.data.formats import read_dataset
-from tfcrpn.model.storage import load_model
-
-pytestmark = pytest.mark.xfail(
-    not load_model("words").description.architecture.lines,
-    reason="the shipped model has no text map to fill",
-)
 
 
 @pytest.fixture(scope="module")

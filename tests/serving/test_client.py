@@ -58,7 +58,7 @@ def test_a_large_array_travels_as_png(client, detector, monkeypatch):
 
 def test_a_threshold_holds_for_one_client(server, client, detector, found, capsys):
     stricter = copy.copy(detector)
-    stricter.threshold = between = float(np.sort(found.scores)[3:5].mean())
+    stricter.threshold = between = float(np.unique(found.scores)[3:5].mean())
     expected = stricter(SAMPLE)
     assert len(expected) < len(found)
     with Client(server.address, threshold=between) as strict:

@@ -48,10 +48,11 @@ def test_a_form_gets_a_line_for_each_page_of_each_file(server, detector, format)
 
 def test_a_threshold_holds_for_one_request(server, detector):
     usual = detector(JPEG)
-    between = str(np.sort(usual.scores)[:2].mean())
+    between = str(np.unique(usual.scores)[:2].mean())
     _, by_query = server.rest(f"/v1/detect?threshold={between}", JPEG)
     _, by_form = server.rest("/v1/detect", *form(body=JPEG, threshold=between))
-    assert by_query == by_form and len(by_query["detections"]) == len(usual) - 1
+    kept = np.sum(usual.scores > usual.scores.min())  # the words of a line may share its score
+    assert by_query == by_form and len(by_query["detections"]) == kept
     assert_same(server.rest("/v1/detect", JPEG)[1], usual, image="body")
 
 

@@ -29,6 +29,13 @@ def recipe(tmp_path):
 
 
 @pytest.fixture
+def few_heads(recipe):
+    """Leaves out the heads that take longest to trace, for tests of the loop itself."""
+    heads = "[architecture]\ncorner = false\nroi = false\nletters = false\n"
+    recipe.write_text(TINY.replace("[augmentation]", heads + "[augmentation]"))
+
+
+@pytest.fixture
 def unvalidated(monkeypatch):
     """Spares a run in this process the tracing that validation needs."""
     monkeypatch.setattr("tfcrpn.training.selection.make_validator", lambda *_: None)

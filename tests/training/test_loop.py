@@ -20,6 +20,7 @@ from tfcrpn.training.plan import LEAST_VALIDATION
 from tfcrpn.training.selection import Selection
 
 
+@pytest.mark.usefixtures("few_heads")
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(train, tmp_path):
     train += ["--steps", "24", "--checkpoint-seconds", "0", "--out"]
     process = start_tfcrpn(*train, tmp_path / "killed")
@@ -80,6 +81,7 @@ def test_fine_tuning_leaves_a_model_curves_and_pictures(
     assert {file: file.read_bytes() for file in run.iterdir()} == files
 
 
+@pytest.mark.usefixtures("few_heads")
 def test_a_run_that_is_stopped_after_its_last_step_still_finishes(
     train, unvalidated, tmp_path, monkeypatch, caplog
 ):
@@ -91,6 +93,7 @@ def test_a_run_that_is_stopped_after_its_last_step_still_finishes(
     assert outcomes.call_count == 2 and "Kept step 2 of 2" in caplog.text
 
 
+@pytest.mark.usefixtures("few_heads")
 def test_a_slow_first_step_is_not_taken_from_the_budget(train, unvalidated, tmp_path, monkeypatch):
     delays = iter([1.0])
 
@@ -109,6 +112,7 @@ def test_a_folder_with_only_a_model_is_not_trained_into(train, tmp_path, capsys)
     assert "already holds a model" in capsys.readouterr().err
 
 
+@pytest.mark.usefixtures("few_heads")
 def test_a_folder_in_use_is_not_trained_into(train, tmp_path, capsys):
     train += ["--out", str(tmp_path / "run")]
     process = start_tfcrpn(*train)
@@ -124,6 +128,7 @@ def test_a_folder_in_use_is_not_trained_into(train, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("fault", "message"), [("nan", "diverged at step 4"), ("disk", "No space")]
 )
+@pytest.mark.usefixtures("few_heads")
 def test_a_fault_leaves_the_last_good_checkpoint(
     train, tmp_path, monkeypatch, capsys, fault, message
 ):
@@ -148,6 +153,7 @@ def test_a_fault_leaves_the_last_good_checkpoint(
 
 
 @pytest.mark.parametrize(("faulty", "status"), [({1, 3}, 0), ({1, 2}, 1)])
+@pytest.mark.usefixtures("few_heads")
 def test_a_gpu_skips_a_lone_step_that_is_not_finite(
     train, unvalidated, tmp_path, monkeypatch, faulty, status
 ):

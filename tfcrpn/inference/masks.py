@@ -1,9 +1,8 @@
 """Boxes from the connected components of a score map. They have no length limit and need no NMS."""
 
-import math
-
 import numpy as np
 from keras import KerasTensor, ops
+from scipy.special import logit
 
 from tfcrpn.config import DENSE_STRIDE, TEXT_STRIDE
 from tfcrpn.inference.boxes import Boxes, TextAreas, upright_quads
@@ -28,7 +27,7 @@ def component_boxes(maps: DenseMaps, threshold: float) -> Boxes:
     lines through those points, and each end is where the cells nearest to it say.
     """
     logits, encoding = maps.logits[0], Seamless()
-    cells, owners, count = connected_components(logits > math.log(threshold / (1 - threshold)))
+    cells, owners, count = connected_components(logits > float(logit(threshold)))
     chances = ops.sigmoid(take(ops.reshape(logits, (-1,)), cells))
     geometry = maps.geometry_at(cells)
     points = cell_centres(cells, ops.shape(logits)[1]) * DENSE_STRIDE
