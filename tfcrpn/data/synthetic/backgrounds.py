@@ -5,17 +5,19 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from tfcrpn.data.samples import Sample
 from tfcrpn.data.synthetic.canvas import SIDE, Canvas
-from tfcrpn.data.synthetic.chance import any_colour, grey, pick
+from tfcrpn.data.synthetic.chance import any_colour, grey, log_uniform, pick
 from tfcrpn.geometry.quads import box_corners, enclosing_boxes
 
 _COARSE = SIDE // 8  # inpainting costs by the pixel
 
 
 def background(rng: Generator, photos: Sequence[Sample]) -> Canvas:
+    if rng.random() < 0.08:
+        return Canvas(Image.fromarray(wallpaper(rng)))
     use_photo = photos and rng.random() < 0.88
     return Canvas(Image.fromarray(photo_crop(rng, pick(rng, photos)) if use_photo else clouds(rng)))
 
@@ -44,6 +46,35 @@ def clouds(rng: Generator) -> np.ndarray:
     blend = (0.5 + field[..., None] * rng.uniform(0.02, 0.6)).clip(0, 1)
     colours = blend * any_colour(rng) + (1 - blend) * any_colour(rng)
     return cv2.resize(colours.astype(np.uint8), (SIDE, SIDE))
+
+
+def wallpaper(rng: Generator) -> np.ndarray:
+    """A small motif over and over, as on fabric. Each one could pass for a lone character."""
+    ground = np.array(pick(rng, (any_colour(rng), grey(rng.uniform(170, 255)))))
+    sheet = Image.fromarray((0.8 * ground + 0.2 * clouds(rng)).astype(np.uint8))
+    motif, size = _sprig(rng), log_uniform(rng, 9, 44)
+    shape = round(size * rng.uniform(0.5, 1)), round(size)
+    turns = rng.normal(rng.uniform(0, 360), pick(rng, (0, 10, 180)), 6)
+    stamps = [motif.resize(shape).rotate(x, Image.Resampling.BICUBIC, expand=True) for x in turns]
+    step, scatter = size * rng.uniform(1.3, 4), pick(rng, (0, 0.1, 0.3))
+    for row, y in enumerate(np.arange(0, SIDE, step)):
+        for x in np.arange(-step / 2 * (row % 2), SIDE, step):
+            stamp, (left, top) = pick(rng, stamps), rng.normal((x, y), scatter * step)
+            sheet.paste(stamp, (int(left), int(top)), stamp)
+    return np.asarray(sheet)
+
+
+def _sprig(rng: Generator) -> Image.Image:
+    """Petals and leaves on thin stalks."""
+    motif = Image.new("RGBA", (64, 64))
+    draw, root = ImageDraw.Draw(motif), rng.uniform(16, 48, 2)
+    colours = [(*any_colour(rng), int(rng.uniform(120, 255))) for _ in range(rng.integers(1, 4))]
+    for tip in rng.uniform(10, 54, (rng.integers(4, 14), 2)):
+        if rng.random() < 0.4:
+            draw.line((*root, *tip), colours[0], 2)
+        radii = rng.uniform(3, 10, 2)
+        draw.ellipse((*(tip - radii), *(tip + radii)), pick(rng, colours))
+    return motif
 
 
 def photo_crop(rng: Generator, photo: Sample) -> np.ndarray:
