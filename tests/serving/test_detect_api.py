@@ -1,5 +1,6 @@
 """`POST /v1/detect`, which only `tfcrpn serve` has."""
 
+import copy
 import json
 
 import numpy as np
@@ -48,11 +49,13 @@ def test_a_form_gets_a_line_for_each_page_of_each_file(server, detector, format)
 
 def test_a_threshold_holds_for_one_request(server, detector):
     usual = detector(JPEG)
-    between = str(np.unique(usual.scores)[:2].mean())
+    between = str(usual.lines.scores.mean())
     _, by_query = server.rest(f"/v1/detect?threshold={between}", JPEG)
     _, by_form = server.rest("/v1/detect", *form(body=JPEG, threshold=between))
-    kept = np.sum(usual.scores > usual.scores.min())  # the words of a line may share its score
-    assert by_query == by_form and len(by_query["detections"]) == kept
+    assert by_query == by_form and 0 < len(by_query["detections"]) < len(usual)
+    stricter = copy.copy(detector)
+    stricter.threshold = float(between)
+    assert_same(by_query, stricter(JPEG), image="body")
     assert_same(server.rest("/v1/detect", JPEG)[1], usual, image="body")
 
 

@@ -36,6 +36,7 @@ THUMBNAIL = 64  # likewise
 FILLING = 0.4  # of the picture's short side: the least height of a word found in a thumbnail
 LARGE = 80  # pixels; text at least this high may be better seen at a coarser scale
 FINE_LETTERS = (8.0, 80.0)  # that call for a closer pass which adds detail, or only enlarges
+REDUCED_PRINT = 1.4  # multiplies `fine_print` where the picture has more detail to show
 LEAST_STEP = 1.3  # that a closer pass magnifies by
 CLOSEST = 2.0  # the largest scale of a closer pass
 CONTEXT = 48  # pixels that a closer pass sees round its region
@@ -77,6 +78,8 @@ def find_text(
     redact, upright = (ops.convert_to_tensor(flag, "bool") for flag in (redact, upright))
     threshold = ops.where(redact, ops.minimum(threshold, REDACTION_THRESHOLD), threshold)
     words, lines, regions, view = _at_every_scale(pipeline, pixels, threshold, scale, redact)
+    size = size_of(pixels)
+    lines = Boxes(clipped(lines.quads, size), lines.scores)  # or words would be added outside
     words, line, lines = words_in_lines(words, lines, threshold, pipeline.decoding.line_fill)
 
     starts = orientation.upright_starts(lines.quads)
@@ -94,7 +97,6 @@ def find_text(
     else:
         starts = orientation.starts_like(words.quads, runtime.take(line_quads, line))
         quads, scores = start_at(words.quads, starts), words.scores
-    size = size_of(pixels)
     return Text(
         clipped(quads, size), scores, line, clipped(line_quads, size), lines.scores, regions
     )
@@ -222,14 +224,15 @@ def _closer_pass(
     decoding: Decoding,
 ) -> Passes:
     """The pass that the fine print among `text` calls for, if any."""
-    quads, sizes = where(text.heights * scale < decoding.fine_print, text)
+    adds_detail = scale * LEAST_STEP <= 1
+    fine_print = decoding.fine_print * ops.where(adds_detail, REDUCED_PRINT, 1.0)
+    quads, sizes = where(text.heights * scale < fine_print, text)
     lows, highs = bounds(quads)
     letters = ops.max(highs - lows, axis=1, initial=0) / sizes
     count = ops.sum(letters)
     low, high = ops.min(lows, axis=0, initial=1e9), ops.max(highs, axis=0, initial=0)
 
     wanted = 2 * decoding.fine_print * count / (ops.sum(letters * sizes) + 1e-6)
-    adds_detail = scale * LEAST_STEP <= 1
     affordable = ops.sqrt(MOST_PIXELS / (ops.prod(ops.abs(high - low)) + 1))
     closer = ops.minimum(ops.minimum(wanted, ops.where(adds_detail, 1.0, closest)), affordable)
     is_wanted = (count >= ops.where(adds_detail, *FINE_LETTERS)) & (closer >= LEAST_STEP * scale)

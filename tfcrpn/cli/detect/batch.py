@@ -20,6 +20,8 @@ def detect_all(
     def process(item: Input) -> Any:
         try:
             return output.process(item, detector)
+        except ConnectionError:  # the server is down for the other pictures too
+            raise
         except (InputError, OSError) as error:
             return _failure(item, error)
 
