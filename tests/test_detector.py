@@ -11,7 +11,6 @@ from tfcrpn.geometry.quads import signed_areas
 
 # The ink of each word, as the sample picture was drawn.
 WORDS = np.loadtxt(ROOT / "tests/gt_sample.txt", delimiter=",", usecols=range(8)).reshape(-1, 4, 2)
-MODES = pytest.mark.parametrize("mode", ["corner", "dense", "fused"])
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +36,9 @@ def test_finds_the_words_of_the_sample_from_their_top_left(found):
     assert np.mean(nearest == 0) >= 0.9
 
 
-@MODES
+@pytest.mark.parametrize(  # fused runs the ops of both others
+    "mode", ["fused", *(pytest.param(mode, marks=pytest.mark.slow) for mode in ("corner", "dense"))]
+)
 def test_each_mode_gives_the_same_boxes_without_the_native_ops(mode, monkeypatch):
     usual = Detector.load(proposals=mode, precision="float32")(SAMPLE)
     monkeypatch.setenv("TFCRPN_NATIVE_OPS", "0")

@@ -83,7 +83,7 @@ def test_a_loader_runs_it_without_tfcrpn(exported, found, loader, onednn):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--proposals", "corner"],
+        pytest.param(["--proposals", "corner"], marks=pytest.mark.slow),
         ["--proposals", "dense", "--threshold", "0.7", "--scale", "0.75", "--max-pixels", "999999"],
         pytest.param(
             ["--proposals", "fused", "--native-ops"],

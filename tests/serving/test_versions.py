@@ -131,9 +131,8 @@ def test_an_export_without_lines_detects_but_refuses_to_redact(server, tmp_path)
         assert status == 400 and "run `tfcrpn export` again" in reply["error"]
 
 
-@pytest.mark.parametrize(
-    "backbone", ["small", *(pytest.param(b, marks=pytest.mark.slow) for b in ("vgg16", "resnet50"))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("backbone", ["small", "vgg16", "resnet50"])
 def test_a_backbone_goes_from_training_to_a_grpc_call(server, tmp_path, capsys, backbone):
     labels, run = write_signs(tmp_path / "signs", 4), str(tmp_path / "run")
     (tmp_path / "tiny.toml").write_text(TINY if backbone == "small" else TINY + WIDE)

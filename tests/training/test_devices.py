@@ -71,6 +71,7 @@ def test_a_shared_step_is_a_single_device_step(train, recipe, tmp_path):
     assert len(list(tmp_path.glob("c/events.*"))) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_heads")
 def test_a_cluster_goes_on_after_a_worker_is_killed(train, tmp_path):
     run = tmp_path / "run"

@@ -46,6 +46,7 @@ def test_trains_and_validates_and_tensorflow_scores_the_weights_alike(train, sig
     assert report.f > 0.5 and report.f == pytest.approx(description.validation_f, abs=0.02)
 
 
+@pytest.mark.slow
 def test_detects_the_same_boxes():
     found = json.loads(on_jax("-m", "tfcrpn", "detect", SAMPLE, "--precision", "float32"))[
         "detections"

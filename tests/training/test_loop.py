@@ -172,6 +172,7 @@ def test_a_gpu_skips_a_lone_step_that_is_not_finite(
     assert all(np.isfinite(value).all() for value in state.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch", [1, 2])
 def test_no_convolution_takes_the_reference_kernel_without_avx512(train, tmp_path, batch):
     options = ["--steps", 1, "--batch", batch, "--out", tmp_path / "run"]
