@@ -52,6 +52,7 @@ needs_compiler = pytest.mark.skipif(bool(native.obstacle()), reason="the ops do 
         ({"CC": "absent", "CXX": "absent"}, "not in use, because they did not compile"),
     ],
 )
+@pytest.mark.slow
 def test_a_wheel_gives_the_same_boxes(source, tmp_path, monkeypatch, compiler, ops):
     pip("wheel", source, "--wheel-dir", tmp_path, NVCC="false", **compiler)  # an nvcc that fails
     check_installed(*tmp_path.glob("*.whl"), tmp_path, monkeypatch, ops)
