@@ -7,10 +7,6 @@ import os
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future
 from pathlib import Path
-from typing import TypeVar
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")  # where Linux shows a container its limit
 
@@ -24,7 +20,7 @@ def usable_cores() -> int:
     return cores or 1
 
 
-def map_ahead(
+def map_ahead[A, B](
     function: Callable[[A], B],
     items: Iterable[A],
     pool: Executor,

@@ -9,12 +9,11 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 
 from tfcrpn.errors import InputError
 
-T = TypeVar("T")
 _UNREADABLE = (
     ValueError,
     OSError,
@@ -131,7 +130,7 @@ def read_lines(path: Path) -> Iterator[bytes]:
             yield from line.rstrip(b"\r\n").split(b"\r")
 
 
-def read_rows(path: Path, parse: Callable[[str], T], skip: int = 0) -> Iterator[T]:
+def read_rows[T](path: Path, parse: Callable[[str], T], skip: int = 0) -> Iterator[T]:
     """Parses each row that is not blank, after `skip` of them. Errors get the file and line."""
     for number, line in enumerate(read_lines(path), start=1):
         with blame(path, number):

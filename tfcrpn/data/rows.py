@@ -4,11 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import dropwhile, islice
 from pathlib import Path
-from typing import TypeVar
 
 from tfcrpn.data.files import read_lines, read_rows
-
-T = TypeVar("T")
 
 NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 GAP = r"(?:\s*,\s*|\s+)"
@@ -47,7 +44,7 @@ def without_titles(rows: list[str]) -> list[str]:
     return list(dropwhile(_is_title, map(plain, rows)))
 
 
-def read_table(path: Path, parse: Callable[[str], T]) -> Iterator[T]:
+def read_table[T](path: Path, parse: Callable[[str], T]) -> Iterator[T]:
     """Parses each row below the titles. A file of nothing but titles is not a table."""
     rows = first_rows(path)
     titles = len(rows) - len(without_titles(rows) or rows)

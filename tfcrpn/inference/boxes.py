@@ -1,15 +1,13 @@
 """One picture's boxes as tensors, with no padding."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from keras import KerasTensor, ops
 
 from tfcrpn.ops.geometry import TURNS, areas, bounds
 from tfcrpn.ops.runtime import indices_of, take
-
-Rows = TypeVar("Rows", bound=tuple)  # a named tuple of parallel tensors
 
 
 class Boxes(NamedTuple):
@@ -53,15 +51,15 @@ def no_boxes() -> Boxes:
     return Boxes(ops.zeros((0, 4, 2), "float32"), ops.zeros((0,), "float32"))
 
 
-def rows_at(indices: KerasTensor, rows: Rows) -> Rows:
+def rows_at[Rows: tuple](indices: KerasTensor, rows: Rows) -> Rows:
     return type(rows)(*(take(field, indices) for field in rows))
 
 
-def where(is_kept: KerasTensor, rows: Rows) -> Rows:
+def where[Rows: tuple](is_kept: KerasTensor, rows: Rows) -> Rows:
     return rows_at(indices_of(is_kept), rows)
 
 
-def together(*lists: Rows) -> Rows:
+def together[Rows: tuple](*lists: Rows) -> Rows:
     return type(lists[0])(*(ops.concatenate(list(field)) for field in zip(*lists, strict=True)))
 
 

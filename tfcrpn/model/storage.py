@@ -5,7 +5,7 @@ The file's metadata has the format version and, as JSON, the `Description`. Kern
 
 import os
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -21,7 +21,6 @@ MODEL_FILE = "model.safetensors"
 SHIPPED_FOLDERS = [folder / "saved_models" for folder in Path(__file__).parents[1:3]]
 SHIPPED = ("words", "lines")  # one model, which reports either unit
 
-Header = TypeVar("Header", bound=Settings)
 Weights = dict[str, np.ndarray]
 
 
@@ -91,7 +90,7 @@ def _current(settings: object) -> object:
     return {name: _current(x) for name, x in settings.items() if name not in RETIRED_SETTINGS}
 
 
-def read_arrays(path: Path, kind: type[Header]) -> tuple[Header, Weights]:
+def read_arrays[Header: Settings](path: Path, kind: type[Header]) -> tuple[Header, Weights]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}

@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 from keras import KerasTensor
@@ -14,7 +14,6 @@ if ON_TENSORFLOW:
     import tensorflow as tf
     from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
 
-T = TypeVar("T")
 
 _is_for_litert = contextvars.ContextVar("tracing for LiteRT", default=False)
 
@@ -45,7 +44,7 @@ def for_litert() -> Iterator[None]:
         _is_for_litert.reset(token)
 
 
-def branch(condition: KerasTensor, if_true: Callable[[], T], if_false: Callable[[], T]) -> T:
+def branch[T](condition: KerasTensor, if_true: Callable[[], T], if_false: Callable[[], T]) -> T:
     """Like `ops.cond`, but the results may differ in shape. On JAX it must run uncompiled."""
     if ON_TENSORFLOW:
         return tf.cond(condition, if_true, if_false)
@@ -155,7 +154,7 @@ def frozen(model: keras.Layer) -> contextlib.AbstractContextManager:
     return keras.StatelessScope(values)
 
 
-def compile_for_any_size(function: Callable[..., T], *scalars: str) -> Callable[..., T]:
+def compile_for_any_size[T](function: Callable[..., T], *scalars: str) -> Callable[..., T]:
     """Traces a function of a uint8 (height, width, 3) picture once, where the backend can.
 
     `scalars` are the dtypes of its further arguments.
@@ -166,13 +165,13 @@ def compile_for_any_size(function: Callable[..., T], *scalars: str) -> Callable[
     return tf.function(function, signature, autograph=False, jit_compile=False)
 
 
-def traced_once(function: Callable[..., T], *scalars: str) -> Callable[..., T]:
+def traced_once[T](function: Callable[..., T], *scalars: str) -> Callable[..., T]:
     """`compile_for_any_size`, for a function that one graph calls in several places."""
     is_tracing = ON_TENSORFLOW and tf.inside_function()
     return compile_for_any_size(function, *scalars) if is_tracing else function
 
 
-def compile_per_size(model: keras.Model, function: Callable[[Any], T]) -> Callable[[Any], T]:
+def compile_per_size[T](model: keras.Model, function: Callable[[Any], T]) -> Callable[[Any], T]:
     """On JAX, compiles a function that reads `model`'s weights, which may change between calls."""
     if ON_TENSORFLOW:
         return function

@@ -1,7 +1,5 @@
 """Checking, gathering and selecting rows of batched tensors."""
 
-from typing import TypeVar
-
 import numpy as np
 from keras import KerasTensor, ops, tree
 
@@ -9,10 +7,9 @@ from tfcrpn.ops.runtime import take
 
 ScoredQuads = tuple[KerasTensor, KerasTensor]
 Tensors = dict[str, KerasTensor]
-Nest = TypeVar("Nest")
 
 
-def as_numpy(tensors: Nest) -> Nest:
+def as_numpy[Nest](tensors: Nest) -> Nest:
     return tree.map_structure(lambda x: None if x is None else np.asarray(x), tensors)
 
 

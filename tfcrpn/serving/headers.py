@@ -1,12 +1,11 @@
 """Reading an image file's header fields in a graph, since TensorFlow's decoders drop them."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
-Offsets: TypeAlias = tf.Tensor | int | Sequence[int]
+type Offsets = tf.Tensor | int | Sequence[int]
 
 MOST_CHUNKS = 2**17  # a gigabyte of PNG
 ORIENTATION_TAG = 0x0112

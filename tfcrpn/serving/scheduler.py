@@ -7,13 +7,10 @@ import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 from grpc import StatusCode
 
 from tfcrpn.serving.errors import RequestError, invalid
-
-T = TypeVar("T")
 
 MOST_PICTURES = 1000  # in a request: TF Serving's max_batch_size
 
@@ -67,11 +64,11 @@ class Scheduler:
         if sum(each.bytes for each in self._jobs) > max(self.limits.max_queued_bytes, job.bytes):
             raise _queue_is_full()
 
-    async def parse(self, work: Callable[[], T]) -> T:
+    async def parse[T](self, work: Callable[[], T]) -> T:
         """Reads a request or writes a reply, without waiting for a worker."""
         return await asyncio.wrap_future(self._parser.submit(work))
 
-    async def run(self, work: Callable[[], T], pixels: int) -> T:
+    async def run[T](self, work: Callable[[], T], pixels: int) -> T:
         """Waits for a worker and, unless the picture is small, for room for its `pixels`.
 
         What the budget has beyond one picture at the limit is kept for small pictures, an equal
@@ -123,7 +120,7 @@ class Job:
             raise invalid(f"the picture has {size} pixels, and the limit is {most:,}")
         return pixels
 
-    async def run(self, work: Callable[[], T], pixels: int) -> T:
+    async def run[T](self, work: Callable[[], T], pixels: int) -> T:
         def timed() -> T:
             began = time.perf_counter()
             result = work()

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -20,14 +19,12 @@ from tfcrpn.detector import BaseDetector, Detector
 from tfcrpn.errors import InputError, UsageError
 from tfcrpn.images import read_image
 
-T = TypeVar("T")
-
 RESULT_NAMES = {"json": "{}.json", "icdar": "res_{}.txt", "text": "{}.txt"}
 BOXES, STAGES, CROPS = "{}.boxes.jpg", "{}.stages.jpg", "{}.crops"
 REDACTED_PICTURE, REDACTED_PDF = "{}.redacted.png", "{}.redacted.pdf"
 
 
-class Output(abc.ABC, Generic[T]):
+class Output[T](abc.ABC):
     """Each input is given to `process`, on any thread, and its result to `record`, in order."""
 
     def rename(self, name: Path) -> Path:
@@ -41,11 +38,11 @@ class Output(abc.ABC, Generic[T]):
     def process(self, item: Input, detector: BaseDetector) -> T:
         """Returns no pixels, so that a result that waits its turn takes little memory."""
 
-    def record(self, item: Input, result: T) -> None:
-        pass
+    def record(self, item: Input, result: T) -> None:  # noqa: B027
+        """Optional, as `process` may write all there is."""
 
-    def record_failure(self, item: Input) -> None:
-        pass
+    def record_failure(self, item: Input) -> None:  # noqa: B027
+        """Optional. Called in place of `record`."""
 
     def running(self) -> AbstractContextManager[None]:
         """Entered before the first input, and left after the last or on an error."""

@@ -5,20 +5,18 @@ import colorsys
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 from numpy.random import Generator
 
-T = TypeVar("T")
 Colour = tuple[int, int, int]
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 
 
-def pick(rng: Generator, options: Sequence[T]) -> T:
+def pick[T](rng: Generator, options: Sequence[T]) -> T:
     return options[int(rng.random() * len(options))]
 
 
-def pick_weighted(rng: Generator, weights: Mapping[T, float]) -> T:
+def pick_weighted[T](rng: Generator, weights: Mapping[T, float]) -> T:
     bounds = list(itertools.accumulate(weights.values()))
     return list(weights)[bisect.bisect(bounds, rng.random() * bounds[-1])]
 
