@@ -83,11 +83,9 @@ def _obstacle(description: Description) -> str | None:
 def _calibrated(
     engine: KerasEngine, options: Options, pictures: Sequence[np.ndarray]
 ) -> contextlib.AbstractContextManager:
-    def run(pixels: np.ndarray) -> None:
-        engine.find(tf.constant(pixels), *options)
-
     network = engine.pipeline.network
-    return int8.quantised(network, int8.activation_ranges(network, run, pictures))
+    ranges = int8.activation_ranges(network, lambda pixels: engine(pixels, options), pictures)
+    return int8.quantised(network, ranges)
 
 
 def _traced(engine: KerasEngine, usual: Options) -> tf.types.experimental.ConcreteFunction:

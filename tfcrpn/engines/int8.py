@@ -31,11 +31,15 @@ Replacement = tuple[keras.Layer, str, Callable]  # for the layer's method of tha
 def activation_ranges(
     network: TextNetwork, run: Callable[[np.ndarray], object], pictures: Iterable[np.ndarray]
 ) -> Ranges:
-    """The range of each activation that `run` computes, eagerly, on `pictures`."""
+    """The range of each activation that `run` computes on `pictures`.
+
+    `run` must not have been traced yet. Eagerly, oneDNN can be 200 times as slow.
+    """
     extremes = collections.defaultdict(list)
 
     def measure(activation: Activation, x: tf.Tensor) -> tf.Tensor:
-        extremes[activation].append((float(tf.reduce_min(x)), float(tf.reduce_max(x))))
+        pair = tf.stack([tf.reduce_min(x), tf.reduce_max(x)])
+        tf.numpy_function(lambda pair: extremes[activation].append(pair.tolist()), [pair], [])
         return x
 
     with _replaced(_visiting(network, measure)):
