@@ -27,6 +27,14 @@ def batches_of(plan, sources):
     return Batches(sources, plan.shares, *how, 0)
 
 
+def test_other_heads_can_start_on_a_models_backbone(signs, recipe):
+    recipe.write_text('base = "east-resnet50"\nbackbone_from = "words"')
+    plan, _, start = make_plan(Request([str(signs)], str(recipe), backbone="small"))
+    assert {name.split("/")[0] for name in start} == {"backbone"} and not plan.replay
+    with pytest.raises(UsageError, match="is small, not resnet50"):
+        make_plan(Request([str(signs)], str(recipe)))
+
+
 def test_a_run_outlives_a_change_to_the_shipped_recipe(signs, recipe, tmp_path, monkeypatch):
     request = Request([str(signs)], str(recipe), steps=9)
     begun = begin(request, tmp_path)

@@ -57,7 +57,7 @@ class Plan(Settings, frozen=True):
 class Run(NamedTuple):
     plan: Plan
     sources: list[Source]
-    start: Weights | None  # those of `init`
+    start: Weights | None  # those of `init`, or of the recipe's `backbone_from`
 
 
 def make_plan(request: Request) -> Run:
@@ -74,6 +74,8 @@ def make_plan(request: Request) -> Run:
     if request.init:
         description, start = load_model(request.init)
         recipe = _for_fine_tuning(recipe, description, request.init)
+    elif recipe.backbone_from:
+        start = _backbone_of(recipe.backbone_from, recipe.architecture.backbone)
     schedule = recipe.schedule.but(
         steps=request.steps, minutes=request.minutes, batch=request.batch
     )
@@ -119,6 +121,13 @@ def _asked(request: Request) -> dict[str, Any]:
     }
     given = {name: value for name, value in options.items() if value is not None}
     return stated_settings(request.recipe) | given
+
+
+def _backbone_of(model: str, wanted: BackboneName) -> Weights:
+    description, weights = load_model(model)
+    if (kind := description.architecture.backbone) != wanted:
+        raise UsageError(f"backbone_from: the backbone of {model} is {kind}, not {wanted}")
+    return {name: weight for name, weight in weights.items() if name.startswith("backbone/")}
 
 
 def _for_fine_tuning(recipe: Recipe, start: Description, name: str) -> Recipe:

@@ -58,6 +58,7 @@ class Recipe(Settings, frozen=True):
     objective: Objective = Objective()
     augmentation: Augmentation = Augmentation()
     imagenet: bool = True  # where the backbone starts, if not from a trained model
+    backbone_from: str | None = None  # a model whose backbone replaces ImageNet's as the start
     litert: bool = True  # whether the run ends by writing model.tflite
 
     def __post_init__(self) -> None:
