@@ -1,4 +1,4 @@
-"""Word F and time from file to text, beside RapidOCR with the same recogniser. See docs/text.md."""
+"""Word F and time from file to text, beside RapidOCR with the same recogniser. See figures.md."""
 
 import argparse
 import json
