@@ -43,6 +43,12 @@ def test_each_word_gets_its_part_of_a_plain_string(text, words, vertical):
     assert (found.texts, found.text) == (words, " ".join(text.split()))
 
 
+def test_a_box_that_ends_inside_a_word_does_not_split_its_text():
+    text = PlacedText("the retention test", np.linspace(0.04, 0.96, 18))
+    found = read(one_line((10, 130), (135, 240), (255, 330)), text)
+    assert found.texts == ["the", "retention", "test"]
+
+
 def test_positions_overrule_the_count_of_words():
     text = PlacedText("a b c", np.array([0.05, 0.1, 0.2, 0.5, 0.9]))
     assert read(one_line((10, 110), (120, 220), (230, 330)), text).texts == ["a b", "", "c"]

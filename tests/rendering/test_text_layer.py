@@ -61,7 +61,7 @@ def searchable(tmp_path):
 
 @EVERY_READER
 @pytest.mark.parametrize("padding", [0, 5])
-@pytest.mark.parametrize("degrees", [0, 1.5, -4, 90, 180, 268])
+@pytest.mark.parametrize("degrees", [0, 0.3, -0.9, 1.5, -4, 90, 180, 268, 271])
 def test_lines_are_found_on_a_skewed_or_turned_page(searchable, extract, degrees, padding):
     if (extract, degrees) in [(poppler_text, -4), (pdfium_text, 180)]:
         pytest.xfail("this reader puts the words in another order")
@@ -86,6 +86,12 @@ def test_any_characters_stay_text(searchable, extract, degrees):
     lines += ["".join(map(chr, range(start, start + 40))) for start in range(0x4E00, 0x4F00, 40)]
     text = extract(searchable(typeset(lines, degrees)))
     assert text.split() == " ".join(lines).split()
+
+
+@EVERY_READER
+def test_long_lines_of_a_slightly_skewed_scan_keep_their_order(searchable, extract):
+    lines = [f"line {n} measures retention testing of all the samples" for n in range(4)]
+    assert extract(searchable(typeset(lines, -1.3))).split() == " ".join(lines).split()
 
 
 @EVERY_READER

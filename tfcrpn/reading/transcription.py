@@ -63,7 +63,10 @@ def _spread(tokens: list[str], spans: np.ndarray, right_to_left: bool) -> list[s
 
 
 def _cut(text: str, positions: np.ndarray, spans: np.ndarray) -> list[str]:
-    """Cuts at each gap between two spans: at a space if one is near, or else between characters."""
+    """Cuts at each gap between two spans: at a space if one is near, or else between characters.
+
+    In a script that spaces its words, a gap inside one is the boxes' mistake, and any space wins.
+    """
     reach = SPACE_REACH * (spans[-1, 1] - spans[0, 0]) / len(text)
     spaces = np.array([match.start() for match in re.finditer(r"\s", text)], int)
     starts, ends = spans[:-1, 1], spans[1:, 0]
@@ -71,6 +74,7 @@ def _cut(text: str, positions: np.ndarray, spans: np.ndarray) -> list[str]:
     if len(spaces):
         distances = abs(positions[spaces] - (starts + ends)[:, None] / 2)
         is_near = distances.min(axis=1) < reach + (ends - starts) / 2
-        cuts = np.where(is_near, spaces[distances.argmin(axis=1)], cuts)
+        spaced = [i for i, each in enumerate(text) if i and (each.isascii() or each.islower())]
+        cuts = np.where(is_near | np.isin(cuts, spaced), spaces[distances.argmin(axis=1)], cuts)
     bounds = [0, *np.maximum.accumulate(cuts).tolist(), len(text)]
     return [text[start:end] for start, end in itertools.pairwise(bounds)]

@@ -27,7 +27,8 @@ FONT = "TfcrpnBlank"
 # In thousandths of the font's size, which is the height of the line.
 ADVANCE, ASCENT, DESCENT = 500, 800, -200
 VERTICAL = 1.5  # a line this many times as high as it is wide runs downwards
-SLOPE = 0.02  # Poppler breaks up a steeper word, unless its text is also given as a whole
+LEVEL = 0.7  # a line that rises by less than this many of its heights is set level
+RISE = 0.4  # points; Poppler breaks up a word that rises more, unless its text is given as a whole
 
 _LEFT_TO_RIGHT_RUNS = re.compile(r"[\dA-Za-z]+(?:[.,:/][\dA-Za-z]+)*|.", re.DOTALL)
 
@@ -63,6 +64,8 @@ def _place(
         along, up = -up, along
     if not (line_text.strip() and along.any() and up.any()):
         return
+    if abs(along).min() < LEVEL * np.hypot(*up):  # Poppler mixes up the lines of a skewed page
+        along[abs(along).argmin()] = 0
     along /= np.hypot(*along)
     up = np.array([along[1], -along[0]]) * np.hypot(*up)
     baseline = line.mean(axis=0) - up * (ASCENT + DESCENT) / 2000
@@ -114,7 +117,7 @@ def _content(layer: TextLayer, codes: dict[str, str]) -> bytes:
     for text, matrix in zip(layer.texts, layer.matrices, strict=True):
         numbers = " ".join(f"{number:.3f}" for number in matrix)
         shown = f"<{''.join(codes[character] for character in text)}> Tj"
-        is_sloped = min(map(abs, matrix[:2])) > SLOPE * max(map(abs, matrix[:2]))
+        is_sloped = min(map(abs, matrix[:2])) * len(text) * ADVANCE / 1000 > RISE
         # PDFium garbles ActualText that runs leftwards, or has a surrogate pair.
         if is_sloped and max(text) <= "\uffff" and not _is_right_to_left(text):
             shown = f"/Span <</ActualText <FEFF{_utf16(text)}>>> BDC {shown} EMC"
