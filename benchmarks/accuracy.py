@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from generality.matching import reading_angles
 from generality.photos import resized
-from generality.sections import row
+from generality.sections import print_sections, row
 from speed import peers
 
 from tfcrpn.cli.options import add_model_options, load_detector
@@ -152,11 +152,7 @@ def main() -> None:
     add_model_options(parser)
     args = parser.parse_args()
 
-    bench = Bench(args, load_detector(args))
-    for name in args.sections:
-        section = getattr(bench, name)
-        print(f"\n{name}: {section.__doc__}")
-        section()
+    print_sections(Bench(args, load_detector(args)), args.sections)
 
 
 if __name__ == "__main__":

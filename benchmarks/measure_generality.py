@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from generality.sections import Bench
+from generality.sections import Bench, print_sections
 
 from tfcrpn.cli.options import add_model_options, positive, share
 
@@ -25,10 +25,7 @@ def main() -> None:
     args = parser.parse_args()
 
     bench = Bench(args)
-    for name in args.sections:
-        section = getattr(bench, name)
-        print(f"\n{name}: {section.__doc__}")
-        section()
+    print_sections(bench, args.sections)
     if args.draw:
         bench.draw_failures()
 

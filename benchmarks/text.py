@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from accuracy import samples_of
-from generality.sections import row
+from generality.sections import print_sections, row
 from speed import in_turns
 
 from tfcrpn.cli.options import add_model_options, load_local_detector
@@ -100,11 +100,7 @@ def main() -> None:
     add_model_options(parser)
     args = parser.parse_args()
 
-    bench = Bench(args)
-    for name in args.sections:
-        section = getattr(bench, name)
-        print(f"\n{name}: {section.__doc__}")
-        section()
+    print_sections(Bench(args), args.sections)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,13 @@ def among(samples: Sequence[Sample], *groups: str) -> list[Sample]:
     return [sample for sample in samples if group(sample) in groups]
 
 
+def print_sections(bench: object, names: Sequence[str]) -> None:
+    for name in names:
+        section = getattr(bench, name)
+        print(f"\n{name}: {section.__doc__}")
+        section()
+
+
 def row(name: str, *cells: object) -> None:
     print(
         f"{name:26}",

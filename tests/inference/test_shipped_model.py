@@ -61,6 +61,7 @@ def test_a_turned_page_gives_upright_crops_in_reading_order(detector, turns):
     np.testing.assert_allclose(quads, words, atol=8)
 
 
+@pytest.mark.slow
 def test_the_two_precisions_find_the_same_words():
     single, half = (Detector.load(precision=each)(SAMPLE) for each in ("float32", "bfloat16"))
     assert len(single) == len(half) and shapely_iou(single.quads, half.quads).diagonal().min() > 0.8

@@ -6,10 +6,11 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from support import checkpoint_of, finish, start_python, wait_for_step
 
 from tfcrpn.data.batches import Batches
-from tfcrpn.model.storage import load_model
+from tfcrpn.model.storage import StoredModel, load_model, save_model
 from tfcrpn.training.devices import OneDevice
 from tfcrpn.training.optimisation import build_network
 from tfcrpn.training.plan import Request, make_plan
@@ -40,13 +41,27 @@ def assert_identical(first, second):
         np.testing.assert_array_equal(first[name], second[name], name)
 
 
-def test_a_shared_step_is_a_single_device_step(train, recipe, tmp_path):
+def without_region_heads(folder):
+    """The shipped model as the `few_heads` recipe has it."""
+    description, weights = load_model("words")
+    architecture = replace(description.architecture, corner=None, roi=None, letters=None)
+    kept = {k: w for k, w in weights.items() if not k.startswith(("corner", "roi", "letter"))}
+    save_model(folder, StoredModel(description.but(architecture=architecture), kept))
+    return str(folder)
+
+
+@pytest.mark.parametrize("heads", ["few", pytest.param("all", marks=pytest.mark.slow)])
+def test_a_shared_step_is_a_single_device_step(heads, train, recipe, tmp_path, request):
+    init = "words"
+    if heads == "few":
+        request.getfixturevalue("few_heads")
+        init = without_region_heads(tmp_path)
     # SGD, because Adam would hide a gradient that is scaled wrongly.
     recipe.write_text(
         recipe.read_text()
         + 'optimizer = "sgd"\nwarmup = 0.0\nclip_norm = 1e9\n[fine_tuning]\nlearning_rate = 0.03'
     )
-    train += ["--init", "words", "--steps", "1", "--out"]
+    train += ["--init", init, "--steps", "1", "--out"]
     finish(start_python(REPLICA, 1, tmp_path / "single.npz", *train, tmp_path / "a"))
     finish(
         start_python(
@@ -63,7 +78,7 @@ def test_a_shared_step_is_a_single_device_step(train, recipe, tmp_path):
     )
     assert_identical(chief, other)
     assert_identical(*({name: pair[i] for name, pair in mirrored.items()} for i in (0, 1)))
-    start = load_model("words").weights
+    start = load_model(init).weights
     for name in (name for name in start if name.endswith(("kernel", "moving_mean"))):
         change = np.abs(single[name] - start[name]).max()
         for shared in (mirrored, chief):
