@@ -17,7 +17,7 @@ def is_screenshot(pixels: np.ndarray) -> bool:
     height, width, _ = pixels.shape
     steps = np.abs(np.diff(pixels[..., 1].astype(int), axis=1))
     sized = 220 <= width <= 1400 and 120 <= height <= 1100
-    return sized and (steps == 0).mean() > 0.6 and (steps > 50).mean() > 0.015
+    return bool(sized and (steps == 0).mean() > 0.6 and (steps > 50).mean() > 0.015)
 
 
 def main() -> None:

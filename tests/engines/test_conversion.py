@@ -20,6 +20,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow  # the test of fine-tuning converts too
 def test_export_converts_to_int8(folder):
     shutil.copy(SAMPLE, folder)
     options = "--model", folder, "--calibration", folder, "--out", folder / LITERT_FILE

@@ -112,6 +112,7 @@ def test_a_card_that_goes_unused_is_pointed_out(monkeypatch, caplog, visible, is
     assert (".[cuda]" in caplog.text) == is_warned
 
 
+@pytest.mark.slow
 def test_mixed_precision_computes_the_same_loss(signs, recipe):
     plan, sources, start = make_plan(Request([str(signs)], str(recipe), init="words"))
     recipe = plan.recipe

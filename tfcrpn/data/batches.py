@@ -47,7 +47,7 @@ class Batches:
             source = self.sources[rng.choice(len(self.sources), p=self.shares)]
             views.append(augment(draw_readable(source, rng), self.augmentation, rng))
 
-        largest = np.max([view.image.shape[:2] for view in views], axis=0)
+        largest = np.array([view.image.shape[:2] for view in views], int).max(axis=0)
         height, width = largest + -largest % COARSEST_STRIDE
         images = np.full((len(views), height, width, 3), PADDING_GREY, np.uint8)
         targets = []

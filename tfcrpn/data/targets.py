@@ -193,7 +193,7 @@ def sample_cells(targets: Arrays, count: int, rng: np.random.Generator) -> np.nd
     is_corner = targets["corner_heat"] >= 1
     sampled = is_corner.astype(np.float32)
     for kind in range(4):
-        corners = is_corner[..., kind].sum()
+        corners = int(is_corner[..., kind].sum())
         background = np.argwhere((targets["corner_mask"] > sampled)[..., kind])
         # With no background in the sample, eq. 7 would give the corners no weight.
         wanted = min(count - corners if corners < count else corners, len(background))

@@ -49,5 +49,5 @@ def _size(image: bytes | np.ndarray) -> tuple[int, int]:
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:
     """Concatenates arrays, each padded with zeros to the size of the largest."""
-    shape = np.max([array.shape for array in arrays], axis=0)
+    shape = np.array([array.shape for array in arrays], int).max(axis=0)
     return np.concatenate([np.pad(a, [(0, lack) for lack in shape - a.shape]) for a in arrays])
