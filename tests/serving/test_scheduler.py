@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from concurrent.futures import wait
 from dataclasses import replace
 
 import numpy as np
@@ -117,9 +118,13 @@ async def predict(scheduler, model):
         await batches.predict(job, model, "pixels", {"images": np.zeros((1000, 1, 1, 3), np.uint8)})
 
 
-def test_a_cancelled_batch_stops_at_the_next_picture():
+@pytest.mark.parametrize("ends_before_the_wait", [False, True])
+def test_a_cancelled_batch_stops_at_the_next_picture(ends_before_the_wait):
     async def main():
         loop, scheduler = asyncio.get_running_loop(), Scheduler(replace(LIMITS, workers=1))
+        if ends_before_the_wait:
+            submit = scheduler._workers.submit
+            scheduler._workers.submit = lambda work: wait([submit(work)]).done.pop()
         model = FakeModel(1, lambda: loop.call_soon_threadsafe(task.cancel))
         task = asyncio.create_task(predict(scheduler, model))
         await asyncio.wait([task])

@@ -127,6 +127,8 @@ class Job:
             self.seconds_run += time.perf_counter() - began
             return result
 
+        # Awaiting work that is already done does not yield, so a cancellation could go unseen.
+        await asyncio.sleep(0)
         return await self.scheduler.run(timed, pixels)
 
 
