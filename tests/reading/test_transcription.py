@@ -49,6 +49,12 @@ def test_a_box_that_ends_inside_a_word_does_not_split_its_text():
     assert found.texts == ["the", "retention", "test"]
 
 
+def test_a_number_after_an_unspaced_script_keeps_its_own_box():
+    text = PlacedText("发票号码12345 日期", np.linspace(0.06, 0.94, 12))
+    found = read(one_line((10, 110), (120, 245), (265, 330)), text)
+    assert found.texts == ["发票号码", "12345", "日期"]
+
+
 def test_positions_overrule_the_count_of_words():
     text = PlacedText("a b c", np.array([0.05, 0.1, 0.2, 0.5, 0.9]))
     assert read(one_line((10, 110), (120, 220), (230, 330)), text).texts == ["a b", "", "c"]

@@ -94,6 +94,11 @@ def test_long_lines_of_a_slightly_skewed_scan_keep_their_order(searchable, extra
     assert extract(searchable(typeset(lines, -1.3))).split() == " ".join(lines).split()
 
 
+def test_a_short_steep_line_keeps_its_angle():
+    (matrix,) = text_layer(typeset(["OK"], 30), np.diag([SIDE, SIDE, 0])[:, :2]).matrices
+    assert np.degrees(np.arctan2(matrix[1], matrix[0])) == pytest.approx(30, abs=0.1)
+
+
 @EVERY_READER
 def test_right_to_left_words_read_back(searchable, extract):
     text = extract(searchable(typeset(["שלום עולם ב3.50", "مرحبا بالعالم"], backwards=True)))

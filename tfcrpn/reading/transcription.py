@@ -74,7 +74,12 @@ def _cut(text: str, positions: np.ndarray, spans: np.ndarray) -> list[str]:
     if len(spaces):
         distances = abs(positions[spaces] - (starts + ends)[:, None] / 2)
         is_near = distances.min(axis=1) < reach + (ends - starts) / 2
-        spaced = [i for i, each in enumerate(text) if i and (each.isascii() or each.islower())]
-        cuts = np.where(is_near | np.isin(cuts, spaced), spaces[distances.argmin(axis=1)], cuts)
+        is_inside = [0 < cut < len(text) and _is_spaced(text[cut - 1 : cut + 1]) for cut in cuts]
+        cuts = np.where(is_near | is_inside, spaces[distances.argmin(axis=1)], cuts)
     bounds = [0, *np.maximum.accumulate(cuts).tolist(), len(text)]
     return [text[start:end] for start, end in itertools.pairwise(bounds)]
+
+
+def _is_spaced(letters: str) -> bool:
+    """Scripts that have capitals put spaces between their words."""
+    return all(each.isascii() or each.lower() != each.upper() for each in letters)

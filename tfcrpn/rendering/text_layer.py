@@ -27,7 +27,8 @@ FONT = "TfcrpnBlank"
 # In thousandths of the font's size, which is the height of the line.
 ADVANCE, ASCENT, DESCENT = 500, 800, -200
 VERTICAL = 1.5  # a line this many times as high as it is wide runs downwards
-LEVEL = 0.7  # a line that rises by less than this many of its heights is set level
+# Poppler mixes up the lines of a skewed scan, so a line that rises by less than both is set level.
+LEVEL_HEIGHTS, LEVEL_SLOPE = 0.7, 0.05
 RISE = 0.4  # points; Poppler breaks up a word that rises more, unless its text is given as a whole
 
 _LEFT_TO_RIGHT_RUNS = re.compile(r"[\dA-Za-z]+(?:[.,:/][\dA-Za-z]+)*|.", re.DOTALL)
@@ -64,7 +65,7 @@ def _place(
         along, up = -up, along
     if not (line_text.strip() and along.any() and up.any()):
         return
-    if abs(along).min() < LEVEL * np.hypot(*up):  # Poppler mixes up the lines of a skewed page
+    if abs(along).min() < min(LEVEL_HEIGHTS * np.hypot(*up), LEVEL_SLOPE * np.hypot(*along)):
         along[abs(along).argmin()] = 0
     along /= np.hypot(*along)
     up = np.array([along[1], -along[0]]) * np.hypot(*up)
