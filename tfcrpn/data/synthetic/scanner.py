@@ -20,6 +20,7 @@ def scan(rng: Generator, pixels: np.ndarray, size: float) -> np.ndarray:
     if size > 10 and rng.random() < 0.4:
         ink = _coarsened(rng, ink, size)
     _soil(rng, ink)
+    _smudge(rng, ink, size)
     paper = pick(rng, (255, 255, rng.uniform(205, 255)))
     page = cv2.convertScaleAbs(255 - ink, alpha=paper / 255)
     return cv2.cvtColor(page, cv2.COLOR_GRAY2RGB)
@@ -53,7 +54,7 @@ def _coarsened(rng: Generator, ink: np.ndarray, size: float) -> np.ndarray:
 
 
 def _soil(rng: Generator, ink: np.ndarray) -> None:
-    """Adds speckle, streaks, a dark edge and punched holes."""
+    """Adds speckle, streaks and a dark edge."""
     height, width = ink.shape
     for middle, spread in ((height / 2, height / 2), (rng.uniform(0, height, 2), 40)):
         count = round(log_uniform(rng, 1, 2500)) * (rng.random() < 0.5)
@@ -66,6 +67,45 @@ def _soil(rng: Generator, ink: np.ndarray) -> None:
         streak[rng.random(len(streak)) < rng.uniform(0.4, 1.5)] = pick(rng, (0, 120, 255))
     if rng.random() < 0.2:
         pick(rng, (ink, ink.T, ink[::-1], ink.T[::-1]))[: rng.integers(1, 6)] = 255
-    if rng.random() < 0.12:
-        for y in (height // 4, 3 * height // 4):
-            cv2.circle(ink, (4, y), 8, (255,), cv2.FILLED, cv2.LINE_AA)
+
+
+def _smudge(rng: Generator, ink: np.ndarray, size: float) -> None:
+    """Adds marks about as large as letters, on bare paper so that they hide no text."""
+    height, width = ink.shape
+    for _ in range(pick(rng, (0, 4, 12, 30))):
+        mark = pick(rng, (_toner, _toner, _toner, _blot, _punched_hole))(rng, size)
+        rows, columns = np.minimum(mark.shape, ink.shape)
+        top, left = rng.integers((height - rows, width - columns), endpoint=True)
+        under = ink[top : top + rows, left : left + columns]
+        if np.mean(under > 80) < 0.01:
+            np.maximum(under, mark[:rows, :columns], out=under)
+
+
+def _toner(rng: Generator, size: float) -> np.ndarray:
+    """A clump or a band of specks."""
+    spread = size * np.array([log_uniform(rng, 0.04, 0.4), log_uniform(rng, 0.15, 4)])
+    shape = (12 * spread + 8).astype(int)
+    count = 3 + int(spread.prod() * log_uniform(rng, 1, 12))
+    fine = np.zeros(shape, np.float32)
+    fine[*(rng.normal(shape / 2, 2 * spread, (count, 2)).astype(int) % shape).T] = 255
+    fine = cv2.blur(fine, (2, 2)) * rng.uniform(1, 4)
+    mark = cv2.convertScaleAbs(cv2.resize(fine, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return mark.T if rng.random() < 0.25 else mark
+
+
+def _blot(rng: Generator, size: float) -> np.ndarray:
+    side = int(size) + 4
+    mark = np.zeros((side, side), np.uint8)
+    points = rng.normal(side / 2, size * rng.uniform(0.05, 0.18), (6, 2)).astype(np.int32)
+    return cv2.fillConvexPoly(mark, cv2.convexHull(points), (255,), cv2.LINE_AA)
+
+
+def _punched_hole(rng: Generator, size: float) -> np.ndarray:
+    """Black, or only the crescent of its shadow."""
+    radius = int(size * rng.uniform(0.6, 1.3)) + 2
+    mark, centre = np.zeros((2 * radius + 5,) * 2, np.uint8), np.full(2, radius + 2)
+    cv2.circle(mark, centre.tolist(), radius, (255,), cv2.FILLED, cv2.LINE_AA)
+    if rng.random() < 0.7:
+        lit = centre + rng.normal(0, 0.3 * radius, 2).astype(int)
+        cv2.circle(mark, lit.tolist(), radius, (0,), cv2.FILLED, cv2.LINE_AA)
+    return mark

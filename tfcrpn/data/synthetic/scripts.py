@@ -95,6 +95,22 @@ _ARABIC = "ااااللللييممووننررتتببةعدسفهكقأحجش�
 _JAPANESE = _rows("euc_jp", 0xA4, 0xA4) * 14 + _rows("euc_jp", 0xA5, 0xA5) * 6
 _JAPANESE += _rows("euc_jp", 0xB0, 0xBF)
 
+# Letters only. Their variety keeps the orientation classifier from misreading unseen scripts.
+_RARE = {
+    "Balinese": "1b13-1b33",
+    "Cham": "aa06-aa28",
+    "Cherokee": "13a0-13f4",
+    "Javanese": "a98f-a9b2",
+    "Kaithi": "1108d-110af",
+    "Lepcha": "1c00-1c23",
+    "Limbu": "1901-191c",
+    "Meetei Mayek": "abc0-abe2",
+    "Modi": "1160e-1162f",
+    "New Tai Lue": "1980-19ab",
+    "Ol Chiki": "1c5a-1c77",
+    "Tai Tham": "1a20-1a4c",
+}
+
 LATIN = _alphabetic("Latin", 38, _CONSONANTS, _VOWELS)
 SCRIPTS = (
     LATIN,
@@ -135,4 +151,5 @@ SCRIPTS = (
     _stacking("Tibetan", 0.7, (1, "f40-f42 f44-f47 f4f-f51 f53-f56 f58-f5b f5e-f64 f66"),
               (0.3, "f90 f92 fb1-fb3"), (0.5, "f72 f74 f7a f7c"), (0.6, "f42 f44 f51 f53 f66"),
               (1, "f0b")),
+    *(Script(name, 0.25, [(1, characters(codes))], longest=8) for name, codes in _RARE.items()),
 )  # fmt: skip
