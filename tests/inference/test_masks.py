@@ -54,6 +54,15 @@ def test_a_blank_map_has_no_boxes():
     assert decoded(quads_of(), (32, 32)).shape == (0, 4, 2)
 
 
+def test_a_score_is_the_geometric_mean_of_the_core_and_the_text_map():
+    quads = quads_of((60, 16, 100, 10, 0), (200, 90, 60, 10, 30))
+    logits, geometry = perfect_maps(quads, "seamless", (128, 256), False)
+    faint = DenseMaps(np.minimum(logits, np.log(np.float32(0.64 / 0.36))), geometry)
+    text = logit(text_targets(words_of(quads[1:]), (128, 256))["text"])[None]
+    assert component_boxes(faint, 0.5).scores.numpy() == pytest.approx([0.64, 0.64])
+    assert component_boxes(faint, 0.5, text).scores.numpy() == pytest.approx([0, 0.8], abs=0.02)
+
+
 def test_text_areas_cover_print_of_any_size_and_know_its_height():
     targets = text_targets(
         words_of(quads_of((100, 16, 160, 3, 0), (99, 80, 90, 40, 0))), (128, 256)

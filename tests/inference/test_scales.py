@@ -77,6 +77,10 @@ def test_redaction_covers_print_that_the_first_pass_cannot_notice():
     assert shapely.union_all(shapely.polygons(found.regions)).covers(shapely.polygons(truth[0]))
 
 
+def scored(quads):
+    return Boxes(quads, np.full(len(quads), 0.9, np.float32))
+
+
 @pytest.mark.parametrize(
     ("fine", "is_coarse_kept"),
     [
@@ -88,5 +92,12 @@ def test_redaction_covers_print_that_the_first_pass_cannot_notice():
 )
 def test_a_coarse_box_stays_unless_finer_ones_account_for_it(fine, is_coarse_kept):
     coarse, fine = quads_of((200, 100, 400, 100, 0)), quads_of(*fine)
-    kept = reconciled(*(Boxes(x, np.full(len(x), 0.9, np.float32)) for x in (coarse, fine)))
+    kept = reconciled(scored(coarse), scored(fine), too_large=150)
     np.testing.assert_array_equal(kept.quads, coarse if is_coarse_kept else fine)
+
+
+def test_a_coarse_box_replaces_the_fragments_of_text_that_is_too_large():
+    word = quads_of((400, 200, 800, 200, 0))
+    halves = quads_of((200, 200, 380, 200, 0), (600, 200, 380, 200, 0))
+    kept = reconciled(scored(word), scored(halves), too_large=150)
+    np.testing.assert_array_equal(kept.quads, word)

@@ -20,11 +20,16 @@ END_REACH = 0.2  # how far from an end the cells are that place it
 WOBBLE = 0.25  # cells further than this from a straight centre line mean that the text is curved
 
 
-def component_boxes(maps: DenseMaps, threshold: float) -> Boxes:
+def component_boxes(
+    maps: DenseMaps, threshold: float, text_logits: KerasTensor | None = None
+) -> Boxes:
     """A quad for each component of one picture's cells above `threshold`, along its long side.
 
     Every cell says where the sides of its text are. The upper and lower edge are least-squares
     lines through those points, and each end is where the cells nearest to it say.
+
+    `maps` mark only a thin core of each box, so they score small but plain print low. Where there
+    is a text map, which marks all of the text, the score is the geometric mean of the two.
     """
     logits, encoding = maps.logits[0], Seamless()
     cells, owners, count = connected_components(logits > float(logit(threshold)))
@@ -44,7 +49,11 @@ def component_boxes(maps: DenseMaps, threshold: float) -> Boxes:
     # The score leans to the highest cells, since half of a thin component's cells are its rim.
     cubes = chances * chances * chances
     mass, score, score_mass = sums(chances, cubes * chances, cubes)
-    shares = chances / spread(mass)
+    scores, shares = score / score_mass, chances / spread(mass)
+    if text_logits is not None:
+        (text,) = sums(shares * ops.sigmoid(_text_map_at(text_logits, points)))
+        scores = ops.sqrt(scores * text)
+
     means = ops.segment_sum(
         ops.concatenate([points, geometry], 1) * ops.expand_dims(shares, 1), owners, count
     )
@@ -88,7 +97,12 @@ def component_boxes(maps: DenseMaps, threshold: float) -> Boxes:
         ops.expand_dims(distances, 2) * ops.expand_dims(axis, 1)
         for distances, axis in ((corner_u, along), (corner_v, across))
     )
-    return Boxes(quads, score / score_mass)
+    return Boxes(quads, scores)
+
+
+def _text_map_at(logits: KerasTensor, points: KerasTensor) -> KerasTensor:
+    column, row = _columns(ops.cast(points / TEXT_STRIDE, "int32"))
+    return take(ops.reshape(logits, (-1,)), row * ops.shape(logits)[2] + column)
 
 
 def text_areas(maps: LineMaps) -> TextAreas:

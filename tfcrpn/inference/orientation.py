@@ -16,11 +16,11 @@ from tfcrpn.ops.geometry import TURNS, start_at
 from tfcrpn.ops.runtime import argmax, take
 
 MOST_LINES = 32  # that are read; the rest follow them
-MOST_PATCHES = 6  # for one line
+MOST_PATCHES = 12  # for one line
 PATCH_BUDGET = 64  # for one picture
-CONFIDENCE = 1.0  # multiplies the classifier's logits
+CONFIDENCE = 1.5  # multiplies the classifier's logits
 STRAYS = 0.05  # the share of lines that go their own way
-UPRIGHT = 4.0  # log odds of an upright picture, against any other direction
+UPRIGHT = 3.0  # log odds of an upright picture, against any other direction
 UPRIGHT_STRAY = 2.0  # the same for a line that goes its own way
 
 _ANGLES = np.linspace(0, math.tau, 16, endpoint=False, dtype=np.float32)

@@ -87,7 +87,8 @@ class Pipeline:
     def _lines(self, maps: Maps) -> Boxes:
         if not maps.line:
             return no_boxes()
-        quads, scores = component_boxes(maps.line.lines, self.decoding.line_threshold)
+        lines, text, _ = maps.line
+        quads, scores = component_boxes(lines, self.decoding.line_threshold, text)
         return Boxes(_grown(quads, self.decoding.margin), scores)
 
     def _decode_words(self, maps: Maps) -> tuple[dict[Proposals, Boxes], dict[Proposals, Boxes]]:
@@ -102,7 +103,8 @@ class Pipeline:
         found: dict[Proposals, ScoredQuads] = {}
         if maps.dense and self.modes != ("corner",):
             if decoding.dense.merge == "components":
-                quads, scores = component_boxes(maps.dense, decoding.dense.threshold)
+                text = maps.line and maps.line.text_logits
+                quads, scores = component_boxes(maps.dense, decoding.dense.threshold, text)
                 found["dense"] = ops.expand_dims(quads, 0), ops.expand_dims(scores, 0)
             else:
                 encoding = self.network.dense_head.encoding

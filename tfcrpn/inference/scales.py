@@ -35,6 +35,7 @@ OVERVIEW = 192  # its short side
 THUMBNAIL = 64  # likewise
 FILLING = 0.4  # of the picture's short side: the least height of a word found in a thumbnail
 LARGE = 80  # pixels; text at least this high may be better seen at a coarser scale
+TOO_LARGE = 100  # likewise; such text is often broken up
 FINE_LETTERS = (8.0, 80.0)  # that call for a closer pass which adds detail, or only enlarges
 REDUCED_PRINT = 1.4  # multiplies `fine_print` where the picture has more detail to show
 LEAST_STEP = 1.3  # that a closer pass magnifies by
@@ -153,14 +154,15 @@ def _at_every_scale(
         found = _search_region(view, find, scale, low, high, lines)
         is_coarser = scale < usual
         is_thumbnail = is_coarser & ops.equal(scale, thumbnail)
-        least = ops.where(is_thumbnail, FILLING * side, LARGE / ops.maximum(scale, usual))
+        finer = ops.maximum(scale, usual)
+        least = ops.where(is_thumbnail, FILLING * side, LARGE / finer)
 
         def merged(old: Boxes, new: Boxes) -> Boxes:
             is_near = reaches(old.quads, low, high)
             near, new = where(is_near, old), where(reaches(new.quads, low, high), new)
             coarse, fine = runtime.branch(is_coarser, lambda: (new, near), lambda: (near, new))
-            large = where(heights(coarse.quads) >= least, coarse)
-            return together(where(~is_near, old), reconciled(large, fine))
+            coarse = where(heights(coarse.quads) >= least, coarse)
+            return together(where(~is_near, old), reconciled(coarse, fine, TOO_LARGE / finer))
 
         return (
             together(Passes(*(field[1:] for field in passes)), _wanted(closer(found, scale))),
@@ -246,8 +248,11 @@ def _regions(found: Findings, least: KerasTensor) -> KerasTensor:
     return where(everything.heights >= least, everything).quads
 
 
-def reconciled(coarse: Boxes, fine: Boxes) -> Boxes:
-    """One list from what two scales made of the same picture."""
+def reconciled(coarse: Boxes, fine: Boxes, too_large: KerasTensor) -> Boxes:
+    """One list from what two scales made of the same picture.
+
+    Fine boxes that are `too_large` pixels high may be fragments, so they displace no coarse one.
+    """
     shared = pairwise_shared_areas(*(ops.expand_dims(x.quads, 0) for x in (coarse, fine)))[0]
     coarse_areas, coarse_heights = (
         ops.expand_dims(measure(coarse.quads), 1) for measure in (areas, heights)
@@ -256,6 +261,7 @@ def reconciled(coarse: Boxes, fine: Boxes) -> Boxes:
     # Where the finer pass accounts for a box, it is right: from afar a paragraph can pass for a
     # word, and two words for one. Otherwise it saw only a letter or two of the word.
     weights = ops.where(is_as_high, 1.0, 2.0) * fine.scores / ops.expand_dims(coarse.scores, 1)
+    weights *= ops.cast(heights(fine.quads) < too_large, "float32")
     is_explained = ops.sum(shared / coarse_areas * weights, axis=1) > 0.65
     is_part = (shared > areas(fine.quads) / 2) & is_as_high & ~ops.expand_dims(is_explained, 1)
     return together(where(~is_explained, coarse), where(~ops.any(is_part, axis=0), fine))
