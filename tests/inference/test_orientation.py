@@ -24,3 +24,8 @@ def test_a_clear_word_goes_its_own_way():
 
 def test_with_little_evidence_text_is_upright():
     assert starts([5, 185], [LEANS_BACK, UNSURE]) == [0, 2]
+
+
+@pytest.mark.parametrize(("evidence", "start"), [([3, 0, 3.4, 0], 0), (CLEARLY_BACK, 2)])
+def test_only_clear_lines_turn_a_page_however_many_they_are(evidence, start):
+    assert starts([0] * 32, [evidence] * 32) == [start] * 32

@@ -19,6 +19,7 @@ MOST_LINES = 32  # that are read; the rest follow them
 MOST_PATCHES = 12  # for one line
 PATCH_BUDGET = 64  # for one picture
 CONFIDENCE = 1.5  # multiplies the classifier's logits
+MOST_VOTES = 6  # that the lines count for together, since one font misleads them all alike
 STRAYS = 0.05  # the share of lines that go their own way
 UPRIGHT = 3.0  # log odds of an upright picture, against any other direction
 UPRIGHT_STRAY = 2.0  # the same for a line that goes its own way
@@ -68,7 +69,8 @@ def agreed_starts(quads: KerasTensor, evidence: KerasTensor) -> KerasTensor:
     own = ops.expand_dims(ops.softmax(evidence), 2) * chances
     votes = ops.log(ops.sum(own, axis=1))
     prior = UPRIGHT * np.maximum(_DIRECTIONS[0], 0) ** 2
-    others = ops.softmax(ops.sum(votes, axis=0) - votes + prior)
+    voters = ops.clip(ops.cast(ops.shape(quads)[0], "float32"), MOST_VOTES, MOST_LINES)
+    others = ops.softmax((ops.sum(votes, axis=0) - votes) * MOST_VOTES / voters + prior)
     return argmax(ops.sum(own * ops.expand_dims(others, 1), axis=-1))
 
 
