@@ -12,7 +12,7 @@ from tfcrpn.data.labels import Example
 from tfcrpn.data.lines import lines_of
 from tfcrpn.data.outlines import Outline, make_sample
 from tfcrpn.data.sources import open_sources
-from tfcrpn.data.targets import make_targets
+from tfcrpn.data.targets import dense_targets, make_targets, text_targets
 from tfcrpn.errors import InputError
 from tfcrpn.geometry.quads import box_corners
 from tfcrpn.training.recipe import load_recipe
@@ -55,6 +55,14 @@ def test_lines_alone_teach_the_line_head_if_there_is_one(recipe, word_score):
     )
     assert (targets["score"][7, 12], targets["score"][20, 12]) == (word_score, 0)
     assert targets.get("line_score", targets["score"])[7, 12] == 1
+
+
+def test_a_lone_character_weighs_more_than_a_stretch_of_line_of_its_size():
+    labels = words_of(quads_of((20, 20, 16, 16, 0), (120, 60, 200, 16, 0)))
+    text = text_targets(labels, (96, 256))["text_weights"]
+    assert (text[2, 2], text[7, 15], text[11, 0]) == (3, 1, 1)
+    dense = dense_targets(labels, (96, 256))["weights"]
+    assert dense[5, 5] > 4 * dense[15, 30]
 
 
 def test_a_set_gives_the_units_that_it_has_labels_for(tmp_path):

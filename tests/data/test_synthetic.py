@@ -10,12 +10,21 @@ import numpy as np
 import pytest
 import shapely
 from numpy.random import default_rng
-from PIL import Image
+from PIL import Image, ImageFont
 
 from tfcrpn.cli import main
 from tfcrpn.data.formats import read_dataset
 from tfcrpn.data.samples import Sample, is_validation
-from tfcrpn.data.synthetic import SyntheticText, fonts, graphics, prose, stamps, tables, tokens
+from tfcrpn.data.synthetic import (
+    SyntheticText,
+    fonts,
+    graphics,
+    prose,
+    stamps,
+    strokes,
+    tables,
+    tokens,
+)
 from tfcrpn.data.synthetic.arcs import Arc
 from tfcrpn.data.synthetic.backgrounds import photo_crop
 from tfcrpn.data.synthetic.canvas import SIDE, blank, pose, rectangle, sheet_of
@@ -200,6 +209,24 @@ def test_a_seal_reads_clockwise_above_and_anticlockwise_below(seed):
     assert on_ring.sum() > 2 and (abs(cosines[on_ring]) > 0.98).all()
     assert (cosines[on_ring & (outwards[:, 1] < -60)] < 0).all()
     assert (outwards[on_ring & (cosines > 0), 1] > 0).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_badge_is_an_opaque_disc_that_holds_its_labels(seed):
+    disc = stamps.badge(default_rng(seed), LATIN, 120)
+    alpha = np.asarray(disc.image)[..., 3]
+    assert alpha[0, 0] == 0 and alpha[60:180, 60:180].min() > 180
+    distances = np.linalg.norm(labelled(disc, "words").mean(axis=1) - 120, axis=1)
+    assert len(distances) > 1 and distances.max() < 110
+
+
+def test_only_descenders_are_lengthened():
+    font = ImageFont.truetype("DejaVuSans.ttf", 40)
+    level, hanging = (strokes.rasterise(font, text) for text in ("once", "gypsy"))
+    np.testing.assert_array_equal(strokes.lengthened(level, 40, 2).mask, level.mask)
+    longer = strokes.lengthened(hanging, 40, 2)
+    assert longer.rise == hanging.rise and longer.height >= hanging.height + 4
+    np.testing.assert_array_equal(longer.mask[: longer.rise], hanging.mask[: hanging.rise])
 
 
 def test_an_overprint_is_ignored_only_where_it_crosses_text():

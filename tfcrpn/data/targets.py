@@ -4,12 +4,13 @@ Dense head
     score            (H, W)        1 inside a shrunk word, -1 where ignored, else 0
     distances        (H, W, 4)     to the right, bottom, left and top of the word's rotated box
     angles           (H, W)        of that box, within ±45°
-    weights          (H, W)        of each cell in the "dice" loss: more in small words
+    weights          (H, W)        of each cell in the "dice" loss: more in small or short words
 Line head
     line_score, line_distances, line_angles, line_weights
                                    the same for lines, with distances capped near the cell
     text             (H, W)        1 in a whole line, however small, -1 where ignored, else 0
     text_heights     (H, W)        the logarithm of that line's height
+    text_weights     (H, W)        of each cell in the loss: more in short lines
 Corner head
     corner_heat      (H, W, 4)     1 at a corner of each type, less in the cells around it
     corner_links     (H, W, 4, 2)  from the corner to the opposite one
@@ -104,7 +105,7 @@ def dense_targets(labels: Labels, size: Size, *, local: bool = False) -> Arrays:
 
     weights, whole = np.ones_like(score), cells_inside(quads, 0 * short, size, DENSE_STRIDE)
     importance = 45 / np.sqrt(short * np.minimum(long, 6 * short) + 1)
-    weights[whole.at] = importance.clip(0.3, 4)[whole.owners]
+    weights[whole.at] = (importance.clip(0.3, 4) * _shortness(short, long) ** 0.5)[whole.owners]
 
     # However thin the label, a band one cell wide is left.
     insets = np.minimum(SHRINK * short, (short - DENSE_STRIDE) / 2).clip(0)
@@ -118,6 +119,11 @@ def dense_targets(labels: Labels, size: Size, *, local: bool = False) -> Arrays:
     return {"score": score, "distances": distances, "angles": angles, "weights": weights}
 
 
+def _shortness(short: np.ndarray, long: np.ndarray) -> np.ndarray:
+    """From 1 for a long label to 3 for a letter or two, which have few cells to learn from."""
+    return (6 * short / long).clip(1, 3)
+
+
 def _from_right_side(quads: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """Renumbers quads so that their sides are the right, bottom, left and top at these angles."""
     inward, _ = half_planes(quads)
@@ -127,12 +133,13 @@ def _from_right_side(quads: np.ndarray, angles: np.ndarray) -> np.ndarray:
 def text_targets(lines: Labels, size: Size) -> Arrays:
     text = -_covered(lines.quads[lines.ignored], size, TEXT_STRIDE)
     quads, boxes = _largest_first(lines)
-    short = boxes[:, 2:4].min(axis=1)
+    short, long = np.sort(boxes[:, 2:4], axis=1).T
     # A line that is thinner than a cell would fall between two rows of them.
     cells = cells_inside(quads, np.minimum((short - TEXT_STRIDE) / 2, 0) - 1, size, TEXT_STRIDE)
-    heights = np.zeros_like(text)
+    heights, weights = np.zeros_like(text), np.ones_like(text)
     text[cells.at], heights[cells.at] = 1, np.log(short)[cells.owners]
-    return {"text": text, "text_heights": heights}
+    weights[cells.at] = _shortness(short, long)[cells.owners]
+    return {"text": text, "text_heights": heights, "text_weights": weights}
 
 
 def patch_places(labels: Labels, size: Size, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -50,6 +50,6 @@ def line_losses(maps: LineMaps, targets: Tensors, objective: Objective) -> Tenso
     is_text = ops.cast(labels > 0, "float32")
     errors = is_text * ops.abs(maps.text_heights - heights)
     return {f"line_{name}": loss for name, loss in losses.items()} | {
-        "text": 0.8 * mask_loss(labels, maps.text_logits, 1.0),
+        "text": 0.8 * mask_loss(labels, maps.text_logits, targets["text_weights"]),
         "text_height": 0.5 * ops.sum(errors, (1, 2)) / ops.maximum(ops.sum(is_text, (1, 2)), 30),
     }

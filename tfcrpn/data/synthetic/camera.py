@@ -12,6 +12,8 @@ def photograph(rng: Generator, pixels: np.ndarray, blur: float) -> np.ndarray:
     pixels = cv2.multiply(
         pixels, cv2.resize(light.astype(np.uint8), (width, height)), scale=1 / 240
     )
+    if rng.random() < 0.08:
+        pixels = _ribbed(rng, pixels, blur)
     if rng.random() < 0.3:
         pixels = cv2.filter2D(pixels, -1, _streak(rng, blur))
     else:
@@ -21,6 +23,13 @@ def photograph(rng: Generator, pixels: np.ndarray, blur: float) -> np.ndarray:
     pixels = cv2.add(pixels, np.tile(grain.astype(np.int16), (4, 4, 1)), dtype=cv2.CV_8U)
     _, encoded = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 96))))
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+
+
+def _ribbed(rng: Generator, pixels: np.ndarray, blur: float) -> np.ndarray:
+    """Shaded in level bands, as a roller shutter, a blind or a filmed screen is."""
+    phases = np.arange(len(pixels)) / (rng.uniform(4, 9) + 6 * blur) % 1
+    shade = rng.uniform(0.2, 0.65) * phases ** rng.uniform(1, 4)
+    return (pixels * (1 - shade.astype(np.float32))[:, None, None]).astype(np.uint8)
 
 
 def _streak(rng: Generator, blur: float) -> np.ndarray:

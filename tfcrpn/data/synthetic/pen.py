@@ -51,6 +51,7 @@ class Pen:
             self._drawn_size = int(rng.integers(9, 14)) + 6 * (not script.cased)
         self._stretch = log_uniform(rng, 0.7, 1.3) if size > 10 and rng.random() < 0.3 else 1
         self._slant = rng.uniform(-0.1, 0.35)
+        self._tails = rng.uniform(1.2, 2.6) if style == "handwritten" and rng.random() < 0.4 else 1
         # Few fonts for other scripts are as heavy as a sign painter's strokes.
         heavy = bold and script.shaped and not dots and rng.random() < 0.6
         self._fattening = round(size * rng.uniform(0.005, 0.03)) if heavy else 0
@@ -137,6 +138,7 @@ class Pen:
             if self._dot:
                 ink, zoom = strokes.dotted(ink, self._dot), zoom / strokes.DOT_PITCH
             elif self.style == "handwritten":
+                ink = strokes.lengthened(ink, self._drawn_size, self._tails)
                 ink = strokes.wobbled(self.rng, ink, self._drawn_size, self._slant)
             if self._fattening:
                 ink = strokes.fattened(ink, self._fattening)

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
+from tfcrpn.data.synthetic import tokens
 from tfcrpn.data.synthetic.arcs import Arc
 from tfcrpn.data.synthetic.canvas import SIDE, Canvas, blank, pose
 from tfcrpn.data.synthetic.chance import (
@@ -112,6 +113,8 @@ def _lettering(rng: Generator, script: Script, size: float) -> Ink:
     if rng.random() < (0.35 if script.square else 0.06 * script.cased):
         pitch = round(size * rng.uniform(1.05, 1.35) * (1 if script.square else 0.85))
         return first.spread(first.letters(int(rng.integers(2, 9))), pitch, downwards=True)
+    if rng.random() < 0.15:
+        return first.number(tokens.SHORT)
     if size == _HEADLINE_SIZE:
         return first.line(4 * size, 2)
     rest = pick(rng, (first, first, None)) or pen(rng.uniform(0.4, 0.8))

@@ -18,6 +18,7 @@ from tfcrpn.data.synthetic.fonts import any_script, check_fonts
 from tfcrpn.data.synthetic.legibility import Rendering, finish
 from tfcrpn.data.synthetic.scenes import Scene
 from tfcrpn.data.synthetic.scripts import SCRIPTS, Script
+from tfcrpn.data.synthetic.stamps import badge
 
 
 class _Page(NamedTuple):
@@ -28,15 +29,15 @@ class _Page(NamedTuple):
 
 
 _PAGES = {
-    "document": _Page(14, pages.document, 0.25, 0.2),
+    "document": _Page(12, pages.document, 0.25, 0.2),
     "form": _Page(13, pages.form, 0.7, 0.1),
     "ledger": _Page(7, pages.ledger, 0.25, 0.15),
     "screenshot": _Page(6, pages.screenshot, 0, 0.12),
     "receipt": _Page(5, pages.receipt, 0.3, 0.55),
-    "notebook": _Page(3, pages.notebook, 0.15, 0.35),
+    "notebook": _Page(4, pages.notebook, 0.15, 0.35),
     "vertical": _Page(2.5, pages.vertical_page, 0.2, 0.25),
     "identity": _Page(2, pages.identity_card, 0.1, 0.35),
-    "seals": _Page(1.5, pages.sealed_page, 0.2, 0.2),
+    "seals": _Page(2.5, pages.sealed_page, 0.2, 0.2),
     "dashboard": _Page(1.5, pages.dashboard, 0.1, 0.1),
 }
 KINDS = {
@@ -111,6 +112,8 @@ class SyntheticText:
                 scene.add(device(rng, scripts[0], log_uniform(rng, max(largest / 4, 16), largest)))
         else:
             drawings = {"scene": 0.12, "graphic": 0.3, "text-free": 1}[kind]
+            if kind != "text-free" and rng.random() < 0.3:
+                scene.add(badge(rng, scripts[0], int(log_uniform(rng, 50, 220))))
             scene.add_signs(scripts, int(rng.integers(4, 15)), drawings)
         return finish(rng, canvas, "camera" if rng.random() < (0.2 if flat else 0.85) else "screen")
 

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from tfcrpn.data.synthetic.arcs import Arc
 from tfcrpn.data.synthetic.canvas import Canvas, blank, pose, rectangle, sheet_of
-from tfcrpn.data.synthetic.chance import Colour, grey, log_uniform, pick
+from tfcrpn.data.synthetic.chance import Colour, any_colour, contrasting, grey, log_uniform, pick
 from tfcrpn.data.synthetic.graphics import icon
 from tfcrpn.data.synthetic.ink import stack
 from tfcrpn.data.synthetic.pen import Pen
@@ -43,6 +43,15 @@ def seal(rng: Generator, script: Script, radius: int, colour: Colour) -> Canvas:
         side = round(0.6 * room)
         sheet.stamp(icon(rng, side), radius - side / 2, radius - side / 2, colour)
     return sheet
+
+
+def badge(rng: Generator, script: Script, radius: int) -> Canvas:
+    """A seal on a disc, as round logos and shop signs are."""
+    ground = any_colour(rng)
+    disc = blank(2 * radius, 2 * radius, ground, 0)
+    disc.draw.circle((radius, radius), radius - 1, ground)
+    disc.lay(seal(rng, script, radius, contrasting(rng, ground)), rectangle(*disc.image.size))
+    return disc
 
 
 def add_stamp(rng: Generator, page: Canvas, script: Script) -> None:

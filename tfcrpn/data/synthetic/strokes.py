@@ -54,6 +54,15 @@ def wobbled(rng: Generator, ink: Ink, size: float, slant: float) -> Ink:
     return _cropped(cv2.remap(mask, shifts[..., 0], shifts[..., 1], cv2.INTER_LINEAR), rise)
 
 
+def lengthened(ink: Ink, size: float, factor: float) -> Ink:
+    """With what hangs well below the baseline `factor` times as long, as in a loose hand."""
+    row = max(ink.rise + round(0.08 * size), 0)
+    if row >= ink.height:
+        return ink
+    tails = scaled(Ink(ink.mask[row:]), 1, factor)
+    return Ink(np.vstack([ink.mask[:row], tails.mask]), ink.rise)
+
+
 def _cropped(mask: np.ndarray, baseline: int) -> Ink:
     left, top, width, height = cv2.boundingRect(mask)
     if not width:
