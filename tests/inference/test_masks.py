@@ -13,7 +13,10 @@ from tfcrpn.model.dense_head import DenseMaps
 from tfcrpn.model.line_head import LineMaps
 
 
-@tf.function(input_signature=[tf.TensorSpec([1, None, None]), tf.TensorSpec([1, None, None, 7])])
+@tf.function(
+    input_signature=[tf.TensorSpec([1, None, None]), tf.TensorSpec([1, None, None, 7])],
+    autograph=False,
+)
 def boxes_of(logits, geometry):
     return component_boxes(DenseMaps(logits, geometry), 0.5)
 

@@ -33,11 +33,14 @@ def find(image, threshold):
     return Findings(boxes, boxes, TextAreas(quads, tf.reshape(heights, (-1,))))
 
 
-@tf.function(input_signature=[tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([], tf.bool)])
+@tf.function(
+    input_signature=[tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([], tf.bool)],
+    autograph=False,
+)
 def traced(pixels, redact):
     decoding, network = Decoding("dense", fine_print=7), SimpleNamespace(orientation=None)
     pipeline = SimpleNamespace(decoding=decoding, network=network, find=find)
-    return tf.autograph.experimental.do_not_convert(find_text)(pipeline, pixels, 0.5, 1.0, redact)
+    return find_text(pipeline, pixels, 0.5, 1.0, redact)
 
 
 def search(size, bars, redact=False):

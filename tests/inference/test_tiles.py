@@ -11,7 +11,10 @@ from tfcrpn.inference.tiles import TILE_PIXELS, tile_by_tile
 CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]  # of a (left, top, right, bottom) box
 
 
-@tf.function(input_signature=[tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([None, 4])])
+@tf.function(
+    input_signature=[tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([None, 4])],
+    autograph=False,
+)
 def search(image, boxes):
     def look(tile):
         """Sees whatever part of each box is in the tile, and scores it with the tile's area."""

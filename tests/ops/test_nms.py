@@ -44,7 +44,9 @@ def test_merging_weighs_by_score_whichever_corner_comes_first(form):
 
 def test_a_limit_fixes_the_traced_shape_as_training_needs(form):
     inputs = tf.TensorSpec([2, None, 4, 2]), tf.TensorSpec([2, None])
-    limited = tf.function(lambda quads, scores: quad_nms(quads, scores, 0.5, limit=7), inputs)
+    limited = tf.function(
+        lambda quads, scores: quad_nms(quads, scores, 0.5, limit=7), inputs, autograph=False
+    )
     assert [x.shape[1] for x in limited.get_concrete_function().outputs] == [7, 7]
 
 

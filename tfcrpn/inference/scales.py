@@ -257,11 +257,12 @@ def reconciled(coarse: Boxes, fine: Boxes, too_large: KerasTensor) -> Boxes:
     coarse_areas, coarse_heights = (
         ops.expand_dims(measure(coarse.quads), 1) for measure in (areas, heights)
     )
-    is_as_high = heights(fine.quads) > 0.4 * coarse_heights
+    fine_heights = heights(fine.quads)
+    is_as_high = fine_heights > 0.4 * coarse_heights
     # Where the finer pass accounts for a box, it is right: from afar a paragraph can pass for a
     # word, and two words for one. Otherwise it saw only a letter or two of the word.
     weights = ops.where(is_as_high, 1.0, 2.0) * fine.scores / ops.expand_dims(coarse.scores, 1)
-    weights *= ops.cast(heights(fine.quads) < too_large, "float32")
+    weights *= ops.cast(fine_heights < too_large, "float32")
     is_explained = ops.sum(shared / coarse_areas * weights, axis=1) > 0.65
     is_part = (shared > areas(fine.quads) / 2) & is_as_high & ~ops.expand_dims(is_explained, 1)
     return together(where(~is_explained, coarse), where(~ops.any(is_part, axis=0), fine))

@@ -40,13 +40,13 @@ def _save(detector: Detector, folder: Path, max_pixels: int) -> None:
     module = tf.Module()
     options = "float32", "float32", "bool", "bool"
     find: Any = compile_for_any_size(detector.keras_engine.find, *options)
+    traced = find.get_concrete_function()  # saving would trace `find` itself a second time
     # The weights that are not traced as constants. Keras hides them from `tf.saved_model`.
-    traced = find.get_concrete_function()
     handles = set(map(id, traced.captured_inputs))
     module.weights = [variable for variable in traced.variables if id(variable.handle) in handles]
 
     def find_text(pixels: tf.Tensor, threshold: tf.Tensor | float, redact: bool) -> Text:
-        return find(pixels, threshold, detector.scale, redact, detector.upright)
+        return traced(pixels, threshold, detector.scale, redact, detector.upright)
 
     signatures = make_signatures(find_text, detector.threshold, max_pixels)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)

@@ -100,7 +100,7 @@ class Distributed(OneDevice):
         return batches  # each step splits its batch among the devices
 
     def compile_step(self, model: keras.Model) -> Step:
-        @tf.function(reduce_retracing=True)
+        @tf.function(reduce_retracing=True, autograph=False)
         def run(batch: Batch) -> dict[str, tf.Tensor]:
             logs = self.strategy.run(model.train_step, (batch,))
             return {name: self.strategy.reduce("mean", x, None) for name, x in logs.items()}
