@@ -4,8 +4,10 @@
 set -euo pipefail
 data=$1 work=$2
 "$(dirname "$0")/data/make_sets.sh" "$data" "$work/sets"
+[ -d "$work/sets/mistakes" ] || python "$(dirname "$0")/data/mistakes.py" "$work/sets/mistakes" \
+  "$work/sets/photos/Label.txt" "$data"/{icdar2015/train_images,total-text/Label.txt}
 
 tfcrpn train --out "$work/run" --steps 40000 \
   --data synth:words "$data"/{icdar2015/train_images,total-text/Label.txt} "lines:$data/td500/train" \
-  "$work"/sets/{{sroie,pdfs,web,screenshots,photos}/Label.txt,wildreceipt/Lines.txt} \
-  --mix 39 23 7 5 4 6 2 3 7 4 "${@:3}"
+  "$work"/sets/{{sroie,pdfs,web,screenshots,photos,mistakes}/Label.txt,wildreceipt/Lines.txt} \
+  --mix 36 17 7 5 4 5 2 3 9 7 5 "${@:3}"

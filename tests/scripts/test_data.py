@@ -3,7 +3,9 @@ import sys
 
 import numpy as np
 import pytest
-from support import ROOT
+from support import ROOT, quads_of, words_of
+
+from tfcrpn.data.labels import Example
 
 
 @pytest.fixture(scope="module")
@@ -11,7 +13,7 @@ def load():
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(ROOT / "scripts/data")
         yield importlib.import_module
-    for name in ("ink", "labels", "typeset"):
+    for name in ("ink", "labels", "mistakes", "typeset"):
         sys.modules.pop(name, None)
 
 
@@ -58,3 +60,19 @@ def test_a_line_is_split_only_where_its_gaps_agree_with_its_text(load, inverted)
     assert ink.split(mask, "RM 123.45") == [(5, 4, 22, 16), (35, 4, 92, 16)]
     for wrong in ("RM123.45", "RM 123 45", "123.45 RM"):
         assert ink.split(mask, wrong) is None
+
+
+@pytest.mark.parametrize("width", [60, 400])
+def test_a_mosaic_keeps_a_tiles_word_on_its_ink_and_ignores_a_cut_one(load, width):
+    mistakes, pixels = load("mistakes"), np.zeros((900, 900, 3), np.uint8)
+    pixels[380:420, 450 - width // 2 : 450 + width // 2] = 255
+    labels = words_of(quads_of((450, 400, width, 40, 0), (450, 450, 880, 20, 0), (30, 30, 9, 9, 0)))
+    tile = mistakes.tile_round(labels.quads[0], Example(pixels, labels, labels))
+    picture, words, lines = mistakes.mosaic([tile, tile])
+    assert words == lines and [word.transcription for word in words] == ["text", "###"] * 2
+
+    y, x = np.nonzero(np.asarray(picture)[160:, :, 0] > 200)
+    ink = [[x.min(), y.min() + 160], [x.max() + 1, y.max() + 161]]
+    np.testing.assert_allclose(
+        [np.min(words[2].points, 0), np.max(words[2].points, 0)], ink, atol=1.5
+    )

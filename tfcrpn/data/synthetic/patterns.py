@@ -1,5 +1,6 @@
 """Things that are not text but repeat as it does: fences, grids, bricks, windows and icons."""
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -9,7 +10,7 @@ from tfcrpn.data.synthetic.graphics import barcode, icon
 
 _KINDS = (
     "fence stripes stripes planks hatching checks lights grid bricks bricks mesh windows dots "
-    "waves icons barcode"
+    "waves icons barcode motifs motifs motifs"
 )
 
 
@@ -35,6 +36,17 @@ def tiled(rng: Generator, width: int, height: int) -> np.ndarray:
     return mask[:height, :width]
 
 
+def _motifs(rng: Generator, side: int) -> np.ndarray:
+    """Irregular sprigs in staggered rows, as on wallpaper and cloth."""
+    cells = int(rng.integers(5, 12))
+    noise = cv2.resize(rng.random((cells, cells)), (side, side), interpolation=cv2.INTER_CUBIC)
+    y, x = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
+    rim = 0.6 * np.hypot(x * rng.uniform(1, 1.8), y) ** 3
+    sprig = (noise - rim - rng.uniform(0.25, 0.45)) * rng.uniform(2, 8)
+    tile = np.pad((255 * sprig.clip(0, 1)).astype(np.uint8), round(side * rng.uniform(0.05, 0.6)))
+    return np.vstack([tile, np.roll(tile[:, ::-1], len(tile) // 2, axis=1)])
+
+
 def _tile(rng: Generator, step: int) -> np.ndarray:
     tall = round(step * log_uniform(rng, 0.6, 3))
     y, x = np.mgrid[0 : 1 : 1 / (2 * tall), 0 : 1 : 1 / step]
@@ -43,6 +55,8 @@ def _tile(rng: Generator, step: int) -> np.ndarray:
     if kind == "icons":
         icons = [np.pad(icon(rng, step + 4), step // 5 + 1) for _ in range(rng.integers(1, 7))]
         return np.hstack(icons)
+    if kind == "motifs":
+        return _motifs(rng, step + 8)
     if kind == "barcode":
         return np.pad(barcode(rng, 200, 2 * tall), ((0, step), (0, 0)))
     shapes = {
