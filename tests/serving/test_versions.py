@@ -39,6 +39,8 @@ def states(versions):
 
 @contextlib.contextmanager
 def serving(server, export):
+    # An earlier test may have left the server between two versions.
+    wait_until(lambda: [x for x in server.states().values() if x != "END"] == ["AVAILABLE"])
     (before,) = (number for number, state in server.states().items() if state == "AVAILABLE")
     version = max(server.states()) + 1
     folder = export.rename(server.base / str(version))
