@@ -76,6 +76,18 @@ def test_a_word_across_a_break_in_its_line_mends_it():
     assert arranged([(0, 300)], [(0, 200), (220, 300)]) == ([[[0, 300]]], [[0, 300]])
 
 
+def test_the_words_round_a_seal_are_neither_cut_nor_taken_for_repeats():
+    words = quads_of(
+        (110, 290, 250, 85, -80),
+        (210, 175, 100, 40, 0),
+        (330, 235, 190, 60, 55),
+        (355, 360, 100, 40, 105),
+    )
+    line = quads_of((230, 280, 360, 290, 0))
+    kept, _, _ = traced(words, [0.9] * 4, line, [0.95])
+    assert sorted(kept.quads.numpy().tolist()) == sorted(words.tolist())
+
+
 def test_nothing_stays_nothing():
     assert arranged([], []) == ([], [])
 

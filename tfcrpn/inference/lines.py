@@ -18,7 +18,7 @@ TALLEST_WORD = 2.2
 SPACE = 0.3  # left between a word and a stretch that becomes a word
 WIDEST_SPACE = 1.0  # beyond two of those, between two words
 SHORTEST_WORD = 0.5  # beyond one of those, at the end of a line
-STRAIGHT = 0.55  # the words of a curved line are lower than this, on average
+STRAIGHT = 0.22  # the words of a straight line reach this far to both sides of it, on average
 
 REPEATED = 0.6  # of a word's length: with this much under a longer word, it is the same word
 PLACES = 4096  # along a line, for sorting
@@ -50,8 +50,9 @@ def words_in_lines(
     frames, count = frames_of(lines.quads), ops.shape(lines.scores)[0]
     u, v = rows_at(line, frames).coordinates(words.quads)
     placed = Placed(*words, line, ops.min(u, 1, initial=np.inf), ops.max(u, 1, initial=-np.inf))
-    shares = (ops.max(v, 1, initial=0) - ops.min(v, 1, initial=0)) / take(frames.heights, line)
-    is_straight = ops.segment_sum(shares - STRAIGHT, line, count) >= 0
+    # A word on a steep part of a curve can be as high as the line's box, but it is off centre.
+    sides = ops.minimum(ops.max(v, 1, initial=-np.inf), -ops.min(v, 1, initial=np.inf))
+    is_straight = ops.segment_sum(sides / take(frames.heights, line) - STRAIGHT, line, count) >= 0
 
     placed = _without_repeats(_sorted(placed, frames), is_straight)
     missed = _uncovered(placed, lines, frames, is_straight & is_filled)
