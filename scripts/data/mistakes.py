@@ -17,6 +17,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from tfcrpn import Detector
+from tfcrpn.config import PADDING_GREY
 from tfcrpn.data.formats import read_dataset
 from tfcrpn.data.labels import Example, Labels
 from tfcrpn.data.lines import lines_of
@@ -64,7 +65,7 @@ def tile_round(quad: np.ndarray, example: Example) -> Example:
         each and framed(each._replace(quads=each.quads * scale + shift)) for each in example[1:]
     )
     return Example(
-        cv2.warpAffine(pixels, matrix, (TILE, TILE), borderValue=(128,) * 3), words, lines
+        cv2.warpAffine(pixels, matrix, (TILE, TILE), borderValue=(PADDING_GREY,) * 3), words, lines
     )
 
 

@@ -24,6 +24,7 @@ from tfcrpn.data.synthetic import (
     strokes,
     tables,
     tokens,
+    widgets,
 )
 from tfcrpn.data.synthetic.arcs import Arc
 from tfcrpn.data.synthetic.backgrounds import photo_crop
@@ -167,7 +168,7 @@ def test_words_and_lines_in_rows_stand_apart(block, seed):
     assert shapely.union_all(lines).area > 0.999 * shapely.area(lines).sum()
 
 
-@pytest.mark.parametrize("tracking", np.linspace(0, 1.2, 13))
+@pytest.mark.parametrize("tracking", np.linspace(0, 1.8, 19))
 def test_spaced_words_stay_whole_and_share_a_line_only_when_close(tracking):
     pen = Pen(default_rng(0), LATIN, 20, tracking=tracking)
     ink = pen.join([pen.write("ANNUAL"), pen.write("REPORT")])
@@ -284,6 +285,14 @@ def test_icons_are_drawn_with_or_without_icon_fonts(monkeypatch, installed):
         monkeypatch.setattr(graphics, "pictograms", list)
     masks = [graphics.icon(default_rng(seed), 24) for seed in range(30)]
     assert all(mask.shape == (24, 24) and mask.any() for mask in masks)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_row_of_icons_stays_in_its_column_and_has_no_label(seed):
+    page = blank(SIDE, SIDE, BLACK)
+    widgets.icons(Column(page, Pen(default_rng(seed), LATIN, 20), BLACK, 100, 300))
+    left, _, right, _ = page.image.convert("L").getbbox()
+    assert 100 <= left < right <= 400 and not page.tags
 
 
 @pytest.mark.parametrize("degrees", [0, 40, 90, 180, 270])

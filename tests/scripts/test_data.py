@@ -1,11 +1,14 @@
 import importlib
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 from support import ROOT, quads_of, words_of
 
 from tfcrpn.data.labels import Example
+from tfcrpn.data.outlines import Outline, make_sample
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +63,27 @@ def test_a_line_is_split_only_where_its_gaps_agree_with_its_text(load, inverted)
     assert ink.split(mask, "RM 123.45") == [(5, 4, 22, 16), (35, 4, 92, 16)]
     for wrong in ("RM123.45", "RM 123 45", "123.45 RM"):
         assert ink.split(mask, wrong) is None
+
+
+def test_tiles_show_false_boxes_and_missed_words_only(load, tmp_path, monkeypatch):
+    mistakes, pixels = load("mistakes"), np.zeros((100, 1200, 3), np.uint8)
+    shades = found, faint, missed, tiny, false, unlabelled = range(40, 220, 30)
+    quads = {}
+    for place, shade in enumerate(shades):
+        pixels[:, 200 * place :] = shade
+        (quads[shade],) = quads_of((200 * place + 100, 50, 60, 8 if shade == tiny else 30, 0))
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    outlines = [Outline(quads[shade]) for shade in (found, faint, missed, tiny)]
+    boxes = SimpleNamespace(
+        quads=np.array([quads[shade] for shade in (found, faint, false, unlabelled)]),
+        scores=np.array([0.95, 0.7, 0.7, 0.7]),
+    )
+    monkeypatch.setattr(
+        mistakes, "recognise", lambda crops: ["EXIT" * int(x.max() == unlabelled) for x in crops]
+    )
+    sample = make_sample(tmp_path / "a.png", outlines, apply_exif=False)
+    tiles = mistakes.tiles_of(sample, lambda _: boxes)
+    assert [tile.image[80, 80, 0] for tile in tiles] == [false, faint, missed]
 
 
 @pytest.mark.parametrize("width", [60, 400])

@@ -32,6 +32,8 @@ def icon(rng: Generator, size: int) -> np.ndarray:
 def icon_row(rng: Generator, size: int, count: int) -> np.ndarray:
     """A toolbar of different icons, or a rating of equal ones."""
     icons = [icon(rng, size) for _ in range(count if rng.random() < 0.8 else 1)]
+    if rng.random() < 0.5:  # as an icon font sets them, each as wide as its ink
+        icons = [each[:, each.any(axis=0)] for each in icons]
     gap = round(size * log_uniform(rng, 0.12, 1.2))
     spaced = [np.pad(icons[index % len(icons)], ((0, 0), (0, gap))) for index in range(count)]
     return np.hstack(spaced)[:, :-gap]

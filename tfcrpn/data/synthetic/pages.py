@@ -34,7 +34,6 @@ _MIXED: Blocks = {
 }
 _ILLUSTRATED: Blocks = {**_MIXED, widgets.figure: 1, widgets.labelled_plot: 4, widgets.menu: 1}
 _EDITED: Blocks = {prose.marked_paragraph: 4, prose.faint_paragraph: 2, prose.paragraph: 1}
-_TITLES: Blocks = {prose.spaced_heading: 4, prose.heading: 1, widgets.rule: 1}
 _TECHNICAL: Blocks = {tables.grid: 1, prose.listing: 2, prose.long_codes: 4, prose.heading: 1}
 _TABULAR: Blocks = {tables.table: 6, tables.grid: 1, tables.prices: 2, prose.heading: 1}
 _BALLPOINT = ((25, 35, 130), (30, 60, 170), (25, 25, 30), (70, 70, 75), (170, 30, 35))
@@ -47,12 +46,20 @@ def document(rng: Generator, script: Script) -> Canvas:
     margin, gutter = int(rng.integers(6, 50)), 2 * pen.size
     count = pick(rng, (1, 1, 2, 3 if pen.size < 15 else 1))
     step = (SIDE - 2 * margin + gutter) // count
-    blocks = pick(rng, (_PLAIN, _MIXED, _MIXED, _ILLUSTRATED, _EDITED, _TITLES, _TECHNICAL))
+    blocks = pick(rng, (_PLAIN, _MIXED, _MIXED, _ILLUSTRATED, _EDITED, _TECHNICAL))
     for index in range(count):
-        column = Column(page, pen, paper, margin + index * step, step - gutter, margin)
-        column.fill(blocks, 3 if blocks is _TITLES else 1)
+        Column(page, pen, paper, margin + index * step, step - gutter, margin).fill(blocks)
     if rng.random() < 0.15:
         stamps.add_watermark(rng, page, script)
+    return page
+
+
+def title_page(rng: Generator, script: Script) -> Canvas:
+    """Spaced titles among rows of icons, which differ from them only in their shapes."""
+    paper, margin = _any_paper(rng), int(rng.integers(10, 80))
+    page, pen = blank(SIDE, SIDE, paper), Pen(rng, script, log_uniform(rng, 10, 26), "text")
+    blocks: Blocks = {prose.spaced_heading: 5, widgets.icons: 4, prose.heading: 1, widgets.rule: 1}
+    Column(page, pen, paper, margin, SIDE - 2 * margin, margin).fill(blocks, pick(rng, (2, 3, 6)))
     return page
 
 

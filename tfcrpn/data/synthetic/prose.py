@@ -56,8 +56,8 @@ def heading(column: Column) -> None:
 
 def spaced_heading(column: Column) -> None:
     rng = column.rng
-    size, tracking = column.size * rng.uniform(1, 2.2), rng.uniform(0.2, 1.2)
     style, capitals = pick(rng, (column.pen.style, "text")), rng.random() < 0.85
+    size, tracking = column.size * rng.uniform(1, 2.2), rng.uniform(0.2, 1.8 if capitals else 1)
     _title(column, Pen(rng, column.pen.script, size, style, capitals=capitals, tracking=tracking))
 
 
@@ -115,7 +115,8 @@ def _title(column: Column, pen: Pen) -> None:
     cells = [(line, (column.width - line.width) * pick(rng, (0, 0.5)))]
     colour, pad = pick(rng, (column.colour, column.accent())), pen.size // 4
     if rng.random() < 0.15:
-        column.box(0, column.y, column.width, sum(column.extent(cells)) + 2 * pad, colour)
+        height = sum(column.extent(cells)) + 2 * pad
+        column.box(-pad, column.y, column.width + 2 * pad, height, colour)
         colour = contrasting(rng, colour, 100)
     column.y += pad
     column.row(cells, colour)

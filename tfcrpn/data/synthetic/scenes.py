@@ -104,7 +104,7 @@ def _drawing(rng: Generator, size: float) -> Ink:
 
 def _lettering(rng: Generator, script: Script, size: float) -> Ink:
     def pen(scale: float) -> Pen:
-        tracking = log_uniform(rng, 0.12, 1.1) if rng.random() < 0.15 else 0
+        tracking = log_uniform(rng, 0.12, 1.4) if rng.random() < 0.15 else 0
         style: Style = pick(rng, ("any", "any", "text"))
         bold = rng.random() < 0.45
         return Pen(rng, script, max(size * scale, 11), style, bold=bold, tracking=tracking)

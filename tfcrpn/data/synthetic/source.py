@@ -29,22 +29,23 @@ class _Page(NamedTuple):
 
 
 _PAGES = {
-    "document": _Page(12, pages.document, 0.25, 0.2),
-    "form": _Page(13, pages.form, 0.7, 0.1),
-    "ledger": _Page(7, pages.ledger, 0.25, 0.15),
-    "screenshot": _Page(6, pages.screenshot, 0, 0.12),
+    "document": _Page(10, pages.document, 0.25, 0.2),
+    "titles": _Page(6, pages.title_page, 0.15, 0.1),
+    "form": _Page(12, pages.form, 0.7, 0.1),
+    "ledger": _Page(6.5, pages.ledger, 0.25, 0.15),
+    "screenshot": _Page(5.5, pages.screenshot, 0, 0.12),
     "receipt": _Page(5, pages.receipt, 0.3, 0.55),
     "notebook": _Page(4, pages.notebook, 0.15, 0.35),
     "vertical": _Page(2.5, pages.vertical_page, 0.2, 0.25),
     "identity": _Page(2, pages.identity_card, 0.1, 0.35),
-    "seals": _Page(2.5, pages.sealed_page, 0.2, 0.2),
+    "seals": _Page(3.5, pages.sealed_page, 0.2, 0.2),
     "dashboard": _Page(1.5, pages.dashboard, 0.1, 0.1),
 }
 KINDS = {
-    "scene": 11,
-    "shopfront": 10,
-    "devices": 7,
-    "graphic": 6,
+    "scene": 10,
+    "shopfront": 9,
+    "devices": 6.5,
+    "graphic": 5.5,
     "poster": 4,
     "mural": 3,
     "text-free": 3.5,
@@ -54,7 +55,7 @@ _FAVOURED: dict[str, tuple[Callable[[Script], bool], float]] = {
     "vertical": (lambda script: script.square, 1),
     "shopfront": (lambda script: script.name == "Devanagari", 0.45),
     **dict.fromkeys(
-        ("form", "receipt", "notebook", "devices", "seals"),
+        ("form", "receipt", "notebook", "devices", "seals", "titles"),
         (lambda script: script.name == "Latin", 0.55),
     ),
 }

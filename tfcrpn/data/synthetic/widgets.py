@@ -50,7 +50,8 @@ def icons(column: Column) -> None:
     rng = column.rng
     size = round(column.size * rng.uniform(0.9, 2.2))
     mask = icon_row(rng, size, int(rng.integers(2, 12)))[:, : column.width]
-    column.page.stamp(mask, column.left, column.y, pick(rng, (column.colour, column.accent())))
+    left = column.left + pick(rng, (0, rng.random())) * (column.width - mask.shape[1])
+    column.page.stamp(mask, left, column.y, pick(rng, (column.colour, column.accent())))
     column.y += size
 
 
