@@ -10,4 +10,4 @@ data=$1 work=$2
 tfcrpn train --out "$work/run" --steps 40000 \
   --data synth:words "$data"/{icdar2015/train_images,total-text/Label.txt} "lines:$data/td500/train" \
   "$work"/sets/{{sroie,pdfs,web,screenshots,photos,mistakes}/Label.txt,wildreceipt/Lines.txt} \
-  --mix 36 17 7 5 4 5 2 3 9 7 5 "${@:3}"
+  --mix 38 17 7 5 4 5 2 3 9 7 5 "${@:3}"
